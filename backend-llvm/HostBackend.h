@@ -1,0 +1,43 @@
+// The host back end's interface: a stencil kernel in, LLVM IR out.
+#pragma once
+
+#include "llvm/ADT/STLFunctionalExtras.h"
+#include "llvm/ADT/StringRef.h"
+
+#include <string>
+
+namespace llvm {
+class Function;
+class Module;
+} // namespace llvm
+namespace mlir {
+class Operation;
+}
+
+namespace tessera::host {
+
+struct HostOptions {
+  /// The user's function. The kernel goes into its module, and takes its target and floating-point
+  /// attributes.
+  llvm::Function *model = nullptr;
+  /// Whether the program links OpenMP. If not, the kernel uses one thread.
+  bool openMp = false;
+  /// Asked after each stage ("schedule", "memory", "llvm") whether to print the IR on stderr.
+  llvm::function_ref<bool(llvm::StringRef stage)> dumps;
+};
+
+struct HostKernel {
+  /// An internal function of type `abi::HostKernel`; null after an MLIR error has been emitted.
+  llvm::Function *entry = nullptr;
+  /// What was done, for -Rpass: "time tiles, 16 lanes, threads".
+  std::string summary;
+};
+
+/// Compiles the one kernel in an `mlir::ModuleOp`, which it consumes. Takes any valid kernel.
+HostKernel compileForHost(mlir::Operation *module, const HostOptions &options);
+
+/// Links in, as hidden `linkonce_odr` symbols, the functions of runtime/host/ that the module
+/// declares. Call it once, after the last kernel, for either target.
+void linkHostSupport(llvm::Module &module, const HostOptions &options);
+
+} // namespace tessera::host

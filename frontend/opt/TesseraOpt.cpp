@@ -1,0 +1,16 @@
+// tessera-opt: mlir-opt for Tessera's dialects, passes and named pipelines.
+#include "lowering/stencil/Stencil.h"
+
+#include "mlir/IR/DialectRegistry.h"
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/Transforms/Passes.h"
+
+int main(int argc, char **argv) {
+  mlir::DialectRegistry registry;
+  mlir::registerTransformsPasses();
+
+  tessera::stencil::registerKernelDialects(registry);
+
+  return mlir::asMainReturnCode(
+      mlir::MlirOptMain(argc, argv, "Tessera's optimiser driver\n", registry));
+}

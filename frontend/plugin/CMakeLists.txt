@@ -1,0 +1,8 @@
+tessera_add_library(TesseraPluginAst FRONTEND PCH Clang SOURCES
+  Diagnostics.cpp
+  Options.cpp
+  PluginAction.cpp
+)
+tessera_add_library(TesseraPluginPass FRONTEND PCH Llvm SOURCES
+  Pipeline.cpp
+)

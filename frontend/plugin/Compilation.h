@@ -1,0 +1,22 @@
+// What the plugin knows about one translation unit. The AST half fills it in, and the LLVM pass
+// reads it.
+#pragma once
+
+#include "frontend/plugin/Diagnostics.h"
+#include "frontend/plugin/Options.h"
+
+namespace tessera {
+
+struct Compilation {
+  Compilation(clang::CompilerInstance &compiler, Options options)
+      : compiler(compiler), options(std::move(options)), diagnostics(compiler) {}
+
+  clang::CompilerInstance &compiler;
+  const Options options;
+  Diagnostics diagnostics;
+
+  /// The plugin, not the user, turned on source locations in the IR.
+  bool addedLocations = false;
+};
+
+} // namespace tessera

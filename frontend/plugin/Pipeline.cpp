@@ -1,0 +1,38 @@
+#include "frontend/plugin/Pipeline.h"
+
+#include "frontend/plugin/Compilation.h"
+
+#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Passes/PassBuilder.h"
+
+using namespace llvm;
+
+namespace tessera {
+namespace {
+
+struct TesseraPass : PassInfoMixin<TesseraPass> {
+  explicit TesseraPass(std::shared_ptr<Compilation> compilation)
+      : compilation(std::move(compilation)) {}
+
+  PreservedAnalyses run(Module &module, ModuleAnalysisManager &analyses) {
+    if (compilation->addedLocations)
+      StripDebugInfo(module);
+    return PreservedAnalyses::none();
+  }
+
+  static bool isRequired() { return true; }
+
+  std::shared_ptr<Compilation> compilation;
+};
+
+} // namespace
+
+void addToPipeline(PassBuilder &builder, std::shared_ptr<Compilation> compilation) {
+  builder.registerPipelineStartEPCallback(
+      [compilation = std::move(compilation)](ModulePassManager &passes, OptimizationLevel) {
+        passes.addPass(TesseraPass(compilation));
+      });
+}
+
+} // namespace tessera

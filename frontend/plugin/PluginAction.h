@@ -1,0 +1,22 @@
+// The plugin's entry: reads the options, and hooks into the parser and into LLVM's pipeline.
+#pragma once
+
+#include "frontend/plugin/Options.h"
+
+#include "clang/Frontend/FrontendAction.h"
+
+namespace tessera {
+
+class PluginAction : public clang::PluginASTAction {
+public:
+  bool ParseArgs(const clang::CompilerInstance &compiler,
+                 const std::vector<std::string> &arguments) override;
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance &compiler,
+                                                        llvm::StringRef file) override;
+  ActionType getActionType() override { return AddBeforeMainAction; }
+
+private:
+  Options options;
+};
+
+} // namespace tessera

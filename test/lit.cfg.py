@@ -1,0 +1,36 @@
+"""The lit suite. Files named *Test.cpp are for GoogleTest; Inputs/ folders hold no tests."""
+import os
+from pathlib import Path
+
+import lit.formats
+
+source = Path(config.tessera_source_dir)
+build = Path(config.tessera_build_dir)
+
+config.name = "tessera"
+config.test_format = lit.formats.ShTest(execute_external=True)
+config.suffixes = [".c", ".cpp", ".csl", ".ll", ".mlir", ".test"]
+config.test_source_root = str(source / "test")
+config.test_exec_root = str(build / "test" / "lit")
+config.excludes = ["Inputs", "bench", "kernels"]
+config.excludes += [path.name for path in (source / "test").rglob("*Test.cpp")]
+
+config.environment["PATH"] = os.pathsep.join(
+    [str(build / "bin"), config.llvm_tools_dir, os.environ["PATH"]]
+)
+config.environment["LD_LIBRARY_PATH"] = str(build / "lib")
+config.environment["LIBRARY_PATH"] = str(build / "lib")
+config.environment["CPATH"] = str(build / "include")
+# Tests run side by side, so an idle OpenMP thread must not spin on another test's core.
+config.environment["OMP_WAIT_POLICY"] = "passive"
+
+config.substitutions += [
+    ("%tessera-cxx", "%cxx -fplugin=tessera"),
+    ("%tessera-cc", "%cc -fplugin=tessera"),
+    ("%cxx", "clang++ -std=c++20"),
+    ("%cc", "clang"),
+    ("%kernels", str(source / "test" / "kernels")),
+    ("%source", str(source)),
+    ("%build", str(build)),
+    ("%python", "/usr/bin/python3"),
+]
