@@ -21,7 +21,8 @@ struct Error {
 };
 
 /// A value, or the error that prevented it.
-template <typename T = std::monostate> class [[nodiscard]] Result {
+template <typename T = std::monostate>
+class [[nodiscard]] Result {
 public:
   Result(T value = {}) : state(std::move(value)) {}
   Result(Error error) : state(std::move(error)) {}
@@ -59,6 +60,8 @@ struct CompileOptions {
   HalfFormat halfFormat = HalfFormat::F16;
   /// Makes every warning an error, both at compile time and at run time.
   bool strict = false;
+  /// Accepts SDK 1.4: `comptime_struct`, `@concat_structs` and queues that bind themselves.
+  bool legacy = false;
 };
 
 struct RunOptions {
@@ -66,6 +69,10 @@ struct RunOptions {
   uint64_t seed = 0;
   /// Host threads; 0 picks a number to suit the machine and the rectangle.
   unsigned threads = 0;
+  /// Repeats every command under this many other seeds, and fails if a copy to the host differs.
+  unsigned comparedSeeds = 0;
+  /// Fails a run that gets past this cycle; 0 sets no limit.
+  uint64_t cycleLimit = 0;
 };
 
 enum class MemcpyOrder : uint8_t { RowMajor, ColumnMajor };
@@ -80,14 +87,14 @@ struct Copy {
   bool streaming = false;
 };
 
-class Machine;
-
 /// One compiled program on one simulated fabric. After a failed command, every later one fails.
 class Simulator {
 public:
+  /// The `TESSERA_SIM_*` variables of docs/simulator.md fill in options left at their defaults.
   static Result<std::unique_ptr<Simulator>> compile(const CompileOptions &options,
                                                     const RunOptions &run = {});
-  explicit Simulator(std::unique_ptr<Machine> machine);
+  struct State;
+  explicit Simulator(std::unique_ptr<State> state);
   ~Simulator();
 
   /// The rectangle given to `@set_rectangle`.
@@ -96,6 +103,8 @@ public:
   int peMemoryBytes() const;
   /// The warnings since the last call.
   std::vector<std::string> takeWarnings();
+  /// What `<simprint>` and `@comptime_print` have written since the last call.
+  std::string takeLog();
   /// The text of every file that the program read, by path, libraries excepted.
   const std::map<std::string, std::string> &sources() const;
 
@@ -126,7 +135,7 @@ public:
   uint64_t launchCycles() const;
 
 private:
-  std::unique_ptr<Machine> machine;
+  std::unique_ptr<State> state;
 };
 
 } // namespace tessera::sim

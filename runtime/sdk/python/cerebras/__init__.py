@@ -1,0 +1,1 @@
+"""Tessera's simulator under the names of the Cerebras SDK."""

@@ -1,0 +1,1 @@
+"""The parts of the SDK that a host program imports."""

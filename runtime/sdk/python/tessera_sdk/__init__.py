@@ -1,0 +1,1 @@
+"""What `cslc` and the `cerebras` modules share."""
