@@ -1,0 +1,17 @@
+add_subdirectory(mem)
+
+tessera_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name Host")
+tessera_add_library(TesseraHostPasses PCH Mlir SOURCES
+  Dependences.cpp
+  Emitter.cpp
+  LowerSweeps.cpp
+  Outliner.cpp
+  Pipeline.cpp
+  Schedule.cpp
+  Shape.cpp
+  Simplify.cpp
+  ToLlvm.cpp
+  VectorRows.cpp
+  Windows.cpp
+)
+tessera_add_library(TesseraHostBackend PCH Llvm SOURCES HostBackend.cpp)

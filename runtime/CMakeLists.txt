@@ -1,2 +1,3 @@
 add_subdirectory(sim)
 add_subdirectory(sdk)
+add_subdirectory(host)

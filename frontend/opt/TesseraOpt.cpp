@@ -1,4 +1,5 @@
 // tessera-opt: mlir-opt for Tessera's dialects, passes and named pipelines.
+#include "backend-llvm/Passes.h"
 #include "lowering/stencil/Stencil.h"
 
 #include "mlir/IR/DialectRegistry.h"
@@ -10,6 +11,7 @@ int main(int argc, char **argv) {
   mlir::registerTransformsPasses();
 
   tessera::stencil::registerKernelDialects(registry);
+  tessera::host::registerHostBackend(registry);
 
   return mlir::asMainReturnCode(
       mlir::MlirOptMain(argc, argv, "Tessera's optimiser driver\n", registry));

@@ -1,0 +1,174 @@
+#include "backend-llvm/Dependences.h"
+
+#include "backend-llvm/Shape.h"
+
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using tessera::stencil::Subscript;
+using tessera::stencil::SweepOp;
+
+namespace tessera::host {
+
+/// Equal but for their offsets.
+static bool areAlike(const Subscript &a, const Subscript &b) {
+  if (a.kind != b.kind)
+    return false;
+  if (a.followsCoordinate())
+    return a.dim == b.dim && a.period == b.period && a.origin == b.origin;
+  return a.index == b.index;
+}
+
+/// Whether different points of the sweep touch different cells.
+static bool isOneToOne(const stencil::Access &access) {
+  unsigned covered = 0;
+  for (const Subscript &subscript : access.subscripts) {
+    if (subscript.kind == Subscript::Wrapped || subscript.kind == Subscript::Computed)
+      return false;
+    if (subscript.kind == Subscript::Shifted)
+      covered |= 1U << subscript.dim;
+  }
+  return covered + 1 == 1U << cast<SweepOp>(access.op->getParentOp()).getRank();
+}
+
+std::optional<SmallVector<Distance>> distancesOf(SweepOp sweep) {
+  SmallVector<stencil::Access> accesses = stencil::accessesOf(sweep);
+  SmallVector<Distance> distances;
+  for (const stencil::Access &write : accesses) {
+    for (const stencil::Access &other : accesses) {
+      if (!write.writes || write.field != other.field)
+        continue;
+      if (!isOneToOne(write) || !llvm::equal(write.subscripts, other.subscripts, areAlike))
+        return std::nullopt;
+      Distance distance(sweep.getRank(), 0);
+      for (auto [a, b] : llvm::zip(write.subscripts, other.subscripts))
+        if (a.kind == Subscript::Shifted)
+          distance[a.dim] = a.offset - b.offset;
+      if (distance < Distance(sweep.getRank(), 0))
+        llvm::transform(distance, distance.begin(), std::negate());
+      distances.push_back(distance);
+    }
+  }
+  return distances;
+}
+
+Cuts cutsOf(SweepOp sweep) {
+  int64_t all = (1 << sweep.getRank()) - 1;
+  if (!carriesOnlyReductions(sweep))
+    return {};
+  if (!sweep.getOrdered())
+    return {all, all};
+  std::optional<SmallVector<Distance>> distances = distancesOf(sweep);
+  if (!distances)
+    return {0, all & 1};
+  Cuts cuts{all, all};
+  for (const Distance &distance : *distances) {
+    for (auto [dim, cells] : llvm::enumerate(distance)) {
+      cuts.free &= ~(int64_t{cells != 0} << dim);
+      cuts.forward &= ~(int64_t{cells < 0} << dim);
+    }
+  }
+  return cuts;
+}
+
+Tiling::Tiling(const Phase &phase) {
+  for (SweepOp sweep : phase.sweeps) {
+    gridRank = std::max(gridRank, sweep.getRank());
+    llvm::append_range(accesses, stencil::accessesOf(sweep));
+  }
+  for (const stencil::Access &access : accesses)
+    if (access.writes)
+      writtenBuffers.insert_range(stencil::buffersOf(access.field));
+  reason = findObstacle(phase);
+}
+
+bool Tiling::isWritten(Value field) const {
+  return writtenBuffers.contains(stencil::buffersOf(field).front());
+}
+
+/// Each cell of a private field is only ever touched by one point of one sweep, such as a trace by
+/// its receiver. Any tiling runs the steps of a point in order.
+bool Tiling::isPrivate(Value field) const {
+  SmallVector<Value, 3> buffers = stencil::buffersOf(field);
+  auto users = llvm::make_filter_range(accesses, [&](const stencil::Access &access) {
+    return llvm::is_contained(buffers, stencil::buffersOf(access.field).front());
+  });
+  const stencil::Access &first = *users.begin();
+  auto areSame = [](const Subscript &a, const Subscript &b) {
+    return areAlike(a, b) && a.offset == b.offset;
+  };
+  return isOneToOne(first) && llvm::all_of(users, [&](const stencil::Access &access) {
+           return access.op->getBlock() == first.op->getBlock() &&
+                  llvm::equal(access.subscripts, first.subscripts, areSame);
+         });
+}
+
+/// Whether a value that a sweep of the loop takes from outside is known only as the loop runs.
+static bool dependsOnGrids(Value value, stencil::LoopOp loop) {
+  llvm::SmallSetVector<Value, 8> slice;
+  slice.insert(value);
+  for (unsigned i = 0; i < slice.size(); ++i) {
+    Value input = slice[i];
+    if (loop.getBody() != input.getParentBlock() || input == loop.getStep())
+      continue;
+    Operation *op = input.getDefiningOp();
+    if (!op || isa<SweepOp>(op))
+      return true;
+    slice.insert_range(op->getOperands());
+  }
+  return false;
+}
+
+StringRef Tiling::findObstacle(const Phase &phase) {
+  if (gridRank == 0)
+    return "there is no grid";
+  for (SweepOp sweep : phase.sweeps) {
+    if (!carriesOnlyReductions(sweep))
+      return "a scalar passes from point to point in order";
+    llvm::SetVector<Value> inputs;
+    getUsedValuesDefinedAbove(sweep.getRegion(), inputs);
+    if (sweep.getCondition())
+      inputs.insert(sweep.getCondition());
+    for (Value input : inputs)
+      if (phase.loop && !isa<stencil::FieldType>(input.getType()) &&
+          dependsOnGrids(input, phase.loop))
+        return "a sweep needs the result of a whole earlier sweep";
+  }
+  for (const stencil::Access &access : accesses)
+    if (access.subscripts.size() != gridRank && isWritten(access.field) && !isPrivate(access.field))
+      return "sweeps share a written array whose rank is not the grid's";
+  return {};
+}
+
+SmallVector<AccessGroup> Tiling::groupsOf(SweepOp sweep) const {
+  SmallVector<AccessGroup> groups;
+  for (const stencil::Access &access : stencil::accessesOf(sweep)) {
+    bool isStepped = llvm::any_of(access.subscripts, [](const Subscript &subscript) {
+      return subscript.kind == Subscript::Stepped;
+    });
+    if (access.subscripts.size() != gridRank || (isStepped && isPrivate(access.field)))
+      continue;
+    auto *group = llvm::find_if(groups, [&](const AccessGroup &group) {
+      return group.first.field == access.field && group.first.writes == access.writes &&
+             llvm::equal(group.first.subscripts, access.subscripts, areAlike);
+    });
+    if (group == groups.end()) {
+      group = &groups.emplace_back(access);
+      for (const Subscript &subscript : access.subscripts)
+        group->offsets.emplace_back(subscript.offset, subscript.offset);
+    }
+    for (auto [range, subscript] : llvm::zip(group->offsets, access.subscripts))
+      range = {std::min(range.first, subscript.offset), std::max(range.second, subscript.offset)};
+  }
+  auto *best = llvm::max_element(groups, [&](const AccessGroup &a, const AccessGroup &b) {
+    auto merit = [&](const stencil::Access &access) {
+      return std::tuple(isOneToOne(access), access.writes, isWritten(access.field));
+    };
+    return merit(a.first) < merit(b.first);
+  });
+  if (best != groups.begin())
+    std::swap(*best, groups.front());
+  return groups;
+}
+
+} // namespace tessera::host

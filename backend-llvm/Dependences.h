@@ -1,0 +1,55 @@
+// What the dependences of a time loop allow, as far as that is known before it runs.
+#pragma once
+
+#include "lowering/stencil/Analysis.h"
+
+namespace tessera::host {
+
+/// The sweeps that one `Program` of the runtime describes.
+struct Phase {
+  /// Null for a plain sequence of sweeps.
+  stencil::LoopOp loop;
+  llvm::SmallVector<stencil::SweepOp> sweeps;
+};
+
+/// See `Sweep::free` and `Sweep::forward`.
+struct Cuts {
+  int64_t free = 0, forward = 0;
+};
+Cuts cutsOf(stencil::SweepOp sweep);
+
+/// For each pair of accesses of an ordered sweep that may conflict, the distance from the earlier
+/// point to the later. Nothing if one of them is not constant.
+using Distance = llvm::SmallVector<int64_t, 3>;
+std::optional<llvm::SmallVector<Distance>> distancesOf(stencil::SweepOp sweep);
+
+/// Accesses to one field that differ only in their constant offsets.
+struct AccessGroup {
+  stencil::Access first;
+  /// The least and the greatest offset of each subscript.
+  llvm::SmallVector<std::pair<int64_t, int64_t>, 3> offsets;
+};
+
+class Tiling {
+public:
+  explicit Tiling(const Phase &phase);
+
+  /// Why each sweep must end before the next begins; empty if they may be cut into tiles.
+  llvm::StringRef obstacle() const { return reason; }
+  unsigned rank() const { return gridRank; }
+  bool isWritten(mlir::Value field) const;
+
+  /// The accesses that the runtime needs, with the one that best places the sweep first.
+  llvm::SmallVector<AccessGroup> groupsOf(stencil::SweepOp sweep) const;
+
+private:
+  llvm::StringRef findObstacle(const Phase &phase);
+  bool isPrivate(mlir::Value field) const;
+
+  unsigned gridRank = 0;
+  llvm::SmallVector<stencil::Access> accesses;
+  llvm::DenseSet<mlir::Value> writtenBuffers;
+  llvm::StringRef reason;
+};
+
+} // namespace tessera::host

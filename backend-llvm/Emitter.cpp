@@ -1,0 +1,119 @@
+#include "backend-llvm/Emitter.h"
+
+#include "runtime/host/Program.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+
+namespace tessera::host {
+
+Value Emitter::index(int64_t value) { return arith::ConstantIndexOp::create(*this, value); }
+Value Emitter::constant(TypedAttr value) { return arith::ConstantOp::create(*this, value); }
+Value Emitter::add(Value a, Value b) { return createOrFold<arith::AddIOp>(a, b); }
+Value Emitter::sub(Value a, Value b) { return createOrFold<arith::SubIOp>(a, b); }
+Value Emitter::mul(Value a, Value b) { return createOrFold<arith::MulIOp>(a, b); }
+Value Emitter::min(Value a, Value b) { return createOrFold<arith::MinSIOp>(a, b); }
+Value Emitter::max(Value a, Value b) { return createOrFold<arith::MaxSIOp>(a, b); }
+
+Value Emitter::less(Value a, Value b) {
+  return arith::CmpIOp::create(*this, arith::CmpIPredicate::slt, a, b);
+}
+
+Value Emitter::both(Value a, Value b) {
+  if (!a || !b)
+    return a ? a : b;
+  return arith::AndIOp::create(*this, a, b);
+}
+
+Value Emitter::select(Value condition, Value a, Value b) {
+  return arith::SelectOp::create(*this, condition, a, b);
+}
+
+Value Emitter::wrap(Value position, Value period) {
+  Value before = less(position, index(0));
+  Value raised = add(position, period);
+  Value within = less(position, period);
+  return select(before, raised, select(within, position, sub(position, period)));
+}
+
+void Emitter::loop(Bounds bounds, int64_t step, function_ref<void(Value)> body) {
+  auto op = scf::ForOp::create(*this, bounds.begin, bounds.end, index(step));
+  InsertionGuard guard(*this);
+  setInsertionPoint(op.getBody()->getTerminator());
+  body(op.getInductionVar());
+}
+
+void Emitter::loopWhile(function_ref<Value()> condition, function_ref<void()> body) {
+  auto op = scf::WhileOp::create(*this, TypeRange(), ValueRange());
+  InsertionGuard guard(*this);
+  createBlock(&op.getBefore());
+  scf::ConditionOp::create(*this, condition(), ValueRange());
+  createBlock(&op.getAfter());
+  body();
+  scf::YieldOp::create(*this);
+}
+
+void Emitter::when(Value condition, function_ref<void()> body) {
+  if (!condition)
+    return body();
+  auto op = scf::IfOp::create(*this, condition, /*withElseRegion=*/false);
+  InsertionGuard guard(*this);
+  setInsertionPoint(op.thenYield());
+  body();
+}
+
+Value Emitter::valueOrZero(Value condition, Type type, function_ref<Value()> body) {
+  if (!condition)
+    return body();
+  auto op = scf::IfOp::create(*this, type, condition, /*withElseRegion=*/true);
+  InsertionGuard guard(*this);
+  setInsertionPointToEnd(op.thenBlock());
+  scf::YieldOp::create(*this, body());
+  setInsertionPointToEnd(op.elseBlock());
+  scf::YieldOp::create(*this, zero(type));
+  return op.getResult(0);
+}
+
+Value Emitter::variable(Value initializer) {
+  return mem::VariableOp::create(*this, mem::PointerType::get(initializer.getType()), initializer,
+                                 IntegerAttr());
+}
+
+Value Emitter::records(size_t bytes) {
+  Type array = mem::ArrayType::get(getContext(), std::max<size_t>(bytes, 1), getI8Type());
+  return pointerTo(getI8Type(), mem::VariableOp::create(*this, mem::PointerType::get(array),
+                                                        Value(), getI64IntegerAttr(alignof(Slot))));
+}
+
+Value Emitter::load(Value pointer) {
+  Type pointee = cast<mem::PointerType>(pointer.getType()).getPointee();
+  return mem::LoadOp::create(*this, pointee, pointer, Value());
+}
+
+void Emitter::store(Value value, Value pointer, Value mask) {
+  mem::StoreOp::create(*this, value, pointer, mask);
+}
+
+Value Emitter::offset(Value pointer, Value bytes) {
+  return mem::IndexOp::create(*this, bytePointerType(), pointer, bytes);
+}
+
+Value Emitter::pointerTo(Type pointee, Value pointer) {
+  Type type = mem::PointerType::get(pointee);
+  return pointer.getType() == type ? pointer : mem::CastOp::create(*this, type, pointer);
+}
+
+Value Emitter::address(Value pointer) {
+  return mem::AddressOp::create(*this, getIndexType(), pointer);
+}
+
+Value Emitter::get(Value record, size_t member, Type type) {
+  return load(pointerTo(type, offset(record, member)));
+}
+
+void Emitter::put(Value record, size_t member, Value value) {
+  store(value, pointerTo(value.getType(), offset(record, member)));
+}
+
+} // namespace tessera::host

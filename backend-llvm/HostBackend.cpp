@@ -1,0 +1,119 @@
+// Puts lowered kernels and the runtime into the user's LLVM module.
+#include "backend-llvm/HostBackend.h"
+
+#include "backend-llvm/Pipeline.h"
+#include "runtime/host/Bitcode.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Linker/Linker.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+
+using namespace llvm;
+
+namespace tessera::host {
+
+static StringRef isaOf(const Function &model) {
+  if (!model.getParent()->getTargetTriple().isX86())
+    return "baseline";
+  SmallVector<StringRef> features;
+  model.getFnAttribute("target-features").getValueAsString().split(features, ',');
+  auto has = [&](StringRef feature) { return is_contained(features, feature); };
+  if (has("+avx512bw") && has("+avx512dq") && has("+avx512vl"))
+    return "avx512";
+  return has("+avx2") ? "avx2" : has("+avx") ? "avx" : "baseline";
+}
+
+/// Our module has no target and no flags of its own; it takes the user's.
+static void adopt(Module &ours, const Module &users) {
+  ours.setTargetTriple(users.getTargetTriple());
+  ours.setDataLayout(users.getDataLayout());
+  for (NamedMDNode &node : make_early_inc_range(ours.named_metadata()))
+    ours.eraseNamedMetadata(&node);
+}
+
+static void keepLoopsAsTheyAre(Function &function) {
+  DominatorTree dominators(function);
+  LoopInfo loops(dominators);
+  for (Loop *loop : loops.getLoopsInPreorder()) {
+    loop->setLoopAlreadyUnrolled();
+    addStringMetadataToLoop(loop, "llvm.loop.isvectorized", 1);
+  }
+}
+
+static void imitate(Function &function, const Function &model) {
+  for (Attribute attribute : model.getAttributes().getFnAttrs())
+    if (attribute.isStringAttribute() && !attribute.getKindAsString().starts_with("tessera"))
+      function.addFnAttr(attribute);
+  function.setUWTableKind(model.getUWTableKind());
+  function.setDoesNotThrow();
+  // Otherwise LLVM splits 512-bit vectors in two on the processors for which it prefers that.
+  function.addFnAttr("min-legal-vector-width", "512");
+  if (function.hasFnAttribute(tunedAttrName))
+    keepLoopsAsTheyAre(function);
+}
+
+HostKernel compileForHost(mlir::Operation *module, const HostOptions &options) {
+  Module &users = *options.model->getParent();
+  LoweredKernel lowered = lowerToLlvm(module, isaOf(*options.model), options, users.getContext());
+  if (!lowered.module)
+    return {};
+
+  adopt(*lowered.module, users);
+  std::string name = (options.model->getName() + ".host").str();
+  for (Function &function : *lowered.module) {
+    if (function.isDeclaration())
+      continue;
+    imitate(function, *options.model);
+    StringRef part = function.getName().drop_front(loweredKernelName.size());
+    if (part.empty()) {
+      function.addRetAttr(Attribute::ZExt); // a C++ bool
+      continue;
+    }
+    function.setName(name + part.str());
+    function.setLinkage(GlobalValue::InternalLinkage);
+  }
+  if (Linker::linkModules(users, std::move(lowered.module)))
+    report_fatal_error("tessera: cannot link a kernel into its module");
+
+  Function *entry = users.getFunction(loweredKernelName);
+  entry->setLinkage(GlobalValue::InternalLinkage);
+  entry->setName(name);
+  return {entry, lowered.summary};
+}
+
+/// The linker keeps one copy for all objects, whatever processors they were built for. So the
+/// runtime is built for the oldest.
+static void retarget(Function &function, const Triple &target) {
+  function.addFnAttr("target-cpu", target.isX86() ? "x86-64" : "generic");
+  function.addFnAttr("target-features", "");
+  function.removeFnAttr("tune-cpu");
+}
+
+void linkHostSupport(Module &module, const HostOptions &options) {
+  std::span<const char> bitcode = hostSupportBitcode();
+  std::unique_ptr<Module> support = cantFail(parseBitcodeFile(
+      {StringRef(bitcode.data(), bitcode.size()), "tessera host support"}, module.getContext()));
+  adopt(*support, module);
+  for (Function &function : *support)
+    if (!function.isIntrinsic())
+      retarget(function, module.getTargetTriple());
+
+  auto share = [](Module &linked, const StringSet<> &names) {
+    for (StringRef name : names.keys()) {
+      auto *object = dyn_cast_if_present<GlobalObject>(linked.getNamedValue(name));
+      if (!object || object->isDeclaration() || !object->hasExternalLinkage())
+        continue;
+      object->setLinkage(GlobalValue::LinkOnceODRLinkage);
+      object->setVisibility(GlobalValue::HiddenVisibility);
+      if (linked.getTargetTriple().supportsCOMDAT())
+        object->setComdat(linked.getOrInsertComdat(name));
+    }
+  };
+  if (Linker::linkModules(module, std::move(support), Linker::LinkOnlyNeeded, share))
+    report_fatal_error("tessera: cannot link the host runtime");
+}
+
+} // namespace tessera::host

@@ -1,0 +1,21 @@
+// The host back end's passes. Passes.td describes them, and Pipeline.cpp orders them.
+#pragma once
+
+#include "mlir/Pass/Pass.h"
+
+namespace tessera::host {
+
+#define GEN_PASS_DECL
+#include "backend-llvm/Passes.h.inc"
+
+/// Registers the passes, their dialects and the pipeline `host-pipeline`.
+void registerHostBackend(mlir::DialectRegistry &registry);
+
+/// On a scheduled module: what was done to its kernel, in words.
+constexpr llvm::StringLiteral summaryAttrName = "host.summary";
+/// On a function: it holds a vectorised sweep. Becomes `tunedAttrName` in LLVM.
+constexpr llvm::StringLiteral tunedSweepAttrName = "host.tuned";
+/// On a `vector.shuffle` of consecutive lanes: use AVX-512's instruction for that.
+constexpr llvm::StringLiteral laneShiftAttrName = "host.valign";
+
+} // namespace tessera::host

@@ -1,0 +1,54 @@
+#ifndef TESSERA_HOST_PASSES_TD
+#define TESSERA_HOST_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def HostSimplify : Pass<"host-simplify", "::mlir::ModuleOp"> {
+  let summary = "Rewrites sweeps into exactly equal ones that make better vector code";
+  let description = [{
+    - A sum of unsigned narrow cells that is only compared with small constants becomes a
+      saturating sum in the cells' own type.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
+def HostSchedule : Pass<"host-schedule", "::mlir::ModuleOp"> {
+  let summary = "Hands each time loop to the runtime's scheduler";
+  let description = [{
+    Turns a kernel into a function of type `abi::HostKernel`. Each `stencil.loop`, and each run of
+    sweeps outside one, becomes a call of `tesseraHostRun` with a `Program` that gives the bounds
+    and accesses of its sweeps. Each sweep moves to a function of its own, which runs it on any
+    box, and gets the `host.*` attributes that say how to vectorise it.
+
+    Extents, caches and threads are known only when the program runs, so the runtime picks the
+    tiles. This pass decides which of its schedules are legal, and takes any valid kernel.
+  }];
+  let options = [
+    Option<"isa", "isa", "std::string", "\"baseline\"",
+           "Vector instructions: avx512, avx2, avx or baseline (128 bits)">,
+    Option<"openMp", "openmp", "bool", "false", "Whether the program links OpenMP">,
+  ];
+  let dependentDialects = ["::tessera::mem::MemDialect", "::mlir::arith::ArithDialect",
+                           "::mlir::scf::SCFDialect"];
+}
+
+def HostLowerSweeps : Pass<"host-lower-sweeps", "::mlir::ModuleOp"> {
+  let summary = "Turns sweeps into loops over vectors";
+  let description = [{
+    Needs the fields to come from `mem.field`. Leaves `scf`, `vector` and `mem` ops, shaped by the
+    sweep's `host.*` attributes; a sweep without them becomes a scalar loop nest. Every point keeps
+    its own operations in their own order.
+  }];
+  let dependentDialects = ["::tessera::mem::MemDialect", "::mlir::arith::ArithDialect",
+                           "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];
+}
+
+def ConvertMemToLlvm : Pass<"convert-mem-to-llvm", "::mlir::ModuleOp"> {
+  let summary = "Lowers the memory dialect, and the code around it, to the LLVM dialect";
+  let description = [{
+    A variable becomes an `alloca` in the entry block, and its initializer a store where it was
+    declared. Every load and store gets an explicit alignment.
+  }];
+}
+
+#endif

@@ -1,0 +1,28 @@
+// The host pipeline, for callers that don't include MLIR's headers.
+#pragma once
+
+#include "backend-llvm/HostBackend.h"
+
+#include <memory>
+
+namespace llvm {
+class LLVMContext;
+}
+
+namespace tessera::host {
+
+struct LoweredKernel {
+  /// Null after an MLIR error has been emitted.
+  std::unique_ptr<llvm::Module> module;
+  std::string summary;
+};
+
+/// The name of the kernel in the lowered module. No C or C++ function can have it.
+constexpr llvm::StringLiteral loweredKernelName = "tessera.kernel";
+/// On an LLVM function: its loops are already vectorised and unrolled as far as is good.
+constexpr llvm::StringLiteral tunedAttrName = "tessera-tuned";
+
+LoweredKernel lowerToLlvm(mlir::Operation *module, llvm::StringRef isa, const HostOptions &options,
+                          llvm::LLVMContext &context);
+
+} // namespace tessera::host

@@ -1,0 +1,383 @@
+// Replaces each time loop by a description of it, and a call of the runtime's scheduler.
+#include "backend-llvm/Outliner.h"
+#include "backend-llvm/Passes.h"
+#include "backend-llvm/Shape.h"
+#include "backend-llvm/Windows.h"
+#include "runtime/host/Program.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+#include <numeric>
+
+using namespace mlir;
+using tessera::stencil::Subscript;
+using tessera::stencil::SweepOp;
+
+namespace tessera::host {
+
+#define GEN_PASS_DEF_HOSTSCHEDULE
+#include "backend-llvm/Passes.h.inc"
+
+namespace {
+
+struct KernelContext {
+  SymbolTable &symbols;
+  func::FuncOp kernel;
+  Target target;
+  bool openMp;
+};
+
+/// Emits the `Program` of one phase in its place.
+class ProgramWriter : Emitter {
+public:
+  ProgramWriter(const Phase &phase, KernelContext &context)
+      : Emitter(lastOpOf(phase)->getLoc(), lastOpOf(phase)), phase(phase), loop(phase.loop),
+        context(context), tiling(phase), outliner(phase, context.symbols, context.kernel),
+        window(hasTiles() ? chooseWindow(phase, context.target) : Window()) {}
+
+  /// `ready` says whether the earlier phases ran, and is null for the first. Returns the same for
+  /// the next.
+  Value write(Value ready) {
+    program = records(sizeof(Program));
+    Value steps = loop ? loop.getSteps() : index(1);
+    put(program, offsetof(Program, steps), ready ? select(ready, steps, index(0)) : steps);
+    put(program, offsetof(Program, mayRefuse), !ready);
+    writeSchedules();
+    writeSweeps();
+    writeFields();
+    writeScalars();
+
+    func::FuncOp run = declare("tesseraHostRun", bytePointerType(), getIndexType());
+    Value outcome = func::CallOp::create(*this, run, program).getResult(0);
+    replaceResults(max(outcome, index(0)));
+    return ready ? ready : less(index(noScratch), outcome);
+  }
+
+  std::string summary() const {
+    std::string text = !hasTiles() ? "sweep by sweep (" + tiling.obstacle().str() + ")"
+                       : loop      ? "time tiles"
+                                   : "tiles across sweeps";
+    if (window.kind != Window::None)
+      text += window.kind == Window::Ring ? " in a ring" : " along diagonals";
+    text += lanes > 1 ? ", " + std::to_string(lanes) + " lanes" : ", scalar";
+    return text + (context.openMp ? ", threads" : ", one thread");
+  }
+
+private:
+  static Operation *lastOpOf(const Phase &phase) {
+    return phase.loop ? stencil::LoopOp(phase.loop) : SweepOp(phase.sweeps.back()).getOperation();
+  }
+
+  bool hasTiles() const { return tiling.obstacle().empty(); }
+
+  func::FuncOp declare(StringRef name, TypeRange inputs, TypeRange results) {
+    auto function = context.symbols.lookup<func::FuncOp>(name);
+    if (!function) {
+      function = func::FuncOp::create(getLoc(), name, getFunctionType(inputs, results));
+      function.setPrivate();
+      context.symbols.insert(function);
+    }
+    return function;
+  }
+
+  /// The function may be null.
+  void putFunction(Value record, size_t member, func::FuncOp function) {
+    if (function)
+      put(record, member,
+          func::ConstantOp::create(*this, function.getFunctionType(), function.getName()));
+    else
+      put(record, member, 0);
+  }
+
+  void putRange(Value record, size_t member, Value begin, Value end) {
+    put(record, member + offsetof(Range, begin), begin);
+    put(record, member + offsetof(Range, end), end);
+  }
+
+  void writeSchedules() {
+    Type pointer = bytePointerType(), word = getIndexType();
+    putFunction(program, offsetof(Program, team),
+                context.openMp ? declare("tesseraHostOpenMp", {}, pointer) : nullptr);
+    putFunction(program, offsetof(Program, runTiles),
+                hasTiles() ? declare("tesseraHostRunTiles", {pointer, word}, word) : nullptr);
+    StringRef windows = window.kind == Window::Ring ? "tesseraHostRings" : "tesseraHostShears";
+    putFunction(program, offsetof(Program, windows),
+                window.kind != Window::None ? declare(windows, {}, pointer) : nullptr);
+    put(program, offsetof(Program, shear), window.shear);
+    put(program, offsetof(Program, rank), tiling.rank());
+  }
+
+  void writeSweeps() {
+    Value sweeps = records(phase.sweeps.size() * sizeof(Sweep));
+    for (auto [position, sweep] : llvm::enumerate(phase.sweeps))
+      writeSweep(offset(sweeps, position * sizeof(Sweep)), sweep);
+    put(program, offsetof(Program, sweeps), sweeps);
+    put(program, offsetof(Program, sweepCount), phase.sweeps.size());
+  }
+
+  void writeSweep(Value record, SweepOp sweep) {
+    Shape shape = chooseShape(sweep, context.target);
+    lanes = std::max(lanes, shape.lanes);
+    putFunction(record, offsetof(Sweep, run),
+                outliner.outlineRun(sweep, "sweep", [&](SweepOp copy) { shape.attachTo(copy); }));
+    func::FuncOp inWindow;
+    if (window.kind != Window::None)
+      inWindow = outliner.outlineRun(sweep, "window", [&](SweepOp copy) {
+        lanes = std::max(lanes, moveIntoWindow(copy, sweep, window, context.target).lanes);
+      });
+    putFunction(record, offsetof(Sweep, runInWindow), inWindow);
+    bool carries = sweep.getNumResults() > 0;
+    putFunction(record, offsetof(Sweep, start), carries ? outliner.outlineStart(sweep) : nullptr);
+    putFunction(record, offsetof(Sweep, merge),
+                carries && carriesOnlyReductions(sweep) ? outliner.outlineMerge(sweep) : nullptr);
+
+    put(record, offsetof(Sweep, rank), sweep.getRank());
+    for (unsigned dim = 0; dim < sweep.getRank(); ++dim)
+      putRange(record, offsetof(Sweep, box) + dim * sizeof(Range), sweep.getLower()[dim],
+               sweep.getUpper()[dim]);
+    Cuts cuts = cutsOf(sweep);
+    put(record, offsetof(Sweep, free), cuts.free);
+    put(record, offsetof(Sweep, forward), cuts.forward);
+    put(record, offsetof(Sweep, lanes), shape.lanes);
+    put(record, offsetof(Sweep, block), shape.block);
+    put(record, offsetof(Sweep, cycles), shape.cycles);
+    put(record, offsetof(Sweep, prefetches), shape.prefetches);
+    if (!hasTiles())
+      return;
+
+    SmallVector<AccessGroup> groups = tiling.groupsOf(sweep);
+    Value accesses = records(groups.size() * sizeof(Access));
+    for (auto [position, group] : llvm::enumerate(groups))
+      writeAccess(offset(accesses, position * sizeof(Access)), group);
+    put(record, offsetof(Sweep, accesses), accesses);
+    put(record, offsetof(Sweep, accessCount), groups.size());
+  }
+
+  void writeAccess(Value record, const AccessGroup &group) {
+    put(record, offsetof(Access, role), outliner.roleOf(group.first.field));
+    put(record, offsetof(Access, writes), group.first.writes);
+    for (auto [dim, subscript] : llvm::enumerate(group.first.subscripts)) {
+      Value reach = offset(record, offsetof(Access, reach) + dim * sizeof(Reach));
+      // What follows from the result of an earlier phase is fixed for this one.
+      bool isFixed = !subscript.followsCoordinate() && isKnownBefore(subscript.index);
+      put(reach, offsetof(Reach, follows),
+          subscript.followsCoordinate() ? subscript.dim
+          : isFixed                     ? Reach::fixed
+                                        : Reach::unknown);
+      Value base = isFixed ? subscript.index : index(0);
+      Value begin = add(base, group.offsets[dim].first);
+      putRange(reach, offsetof(Reach, offsets), begin, add(base, group.offsets[dim].second + 1));
+      put(reach, offsetof(Reach, period), subscript.period ? subscript.period : index(0));
+      put(reach, offsetof(Reach, origin), subscript.origin);
+    }
+  }
+
+  bool isKnownBefore(Value value) { return value.getParentBlock() == &context.kernel.front(); }
+
+  void writeFields() {
+    SmallVector<SmallVector<Value, 3>> buffers;
+    for (Value role : outliner.roles) {
+      buffers.push_back(stencil::buffersOf(role));
+      period = std::lcm(period, buffers.back().size());
+    }
+    fields = records(period * buffers.size() * sizeof(void *));
+    for (size_t step = 0; step < period; ++step)
+      for (auto [role, cycle] : llvm::enumerate(buffers))
+        put(fields, (step * buffers.size() + role) * sizeof(void *),
+            cycle[step % cycle.size()].getDefiningOp<mem::FieldOp>().getDescriptor());
+    put(program, offsetof(Program, fields), fields);
+    put(program, offsetof(Program, roleCount), buffers.size());
+    put(program, offsetof(Program, period), period);
+  }
+
+  void writeScalars() {
+    bool mayStop = loop && loop.getNext().getCondition();
+    bool advances = mayStop || (loop && !outliner.state.empty());
+    putFunction(program, offsetof(Program, advance),
+                advances ? outliner.outlineAdvance() : nullptr);
+    put(program, offsetof(Program, mayStop), mayStop);
+
+    state = records(outliner.state.size() * sizeof(Slot));
+    Value identities = records(outliner.state.size() * sizeof(Slot));
+    for (Value value : outliner.state) {
+      size_t slot = outliner.stateOffset(value);
+      if (auto carried = dyn_cast<BlockArgument>(value)) {
+        put(state, slot, loop.getInits()[carried.getArgNumber() - 1]);
+        continue;
+      }
+      put(state, slot, zero(value.getType()));
+      if (std::optional<stencil::Reduction> kind = stencil::matchReduction(
+              value.getDefiningOp<SweepOp>(), cast<OpResult>(value).getResultNumber()))
+        put(identities, slot, constant(stencil::identityOf(*kind, value.getType())));
+    }
+    put(program, offsetof(Program, state), state);
+    put(program, offsetof(Program, identities), identities);
+    put(program, offsetof(Program, stateCount), outliner.state.size());
+
+    Value invariants = records(outliner.invariants.size() * sizeof(Slot));
+    for (auto [position, value] : llvm::enumerate(outliner.invariants))
+      put(invariants, position * sizeof(Slot), value);
+    put(program, offsetof(Program, invariants), invariants);
+  }
+
+  void replaceResults(Value stepsRun) {
+    auto finalScalar = [&](Value value) {
+      return get(state, outliner.stateOffset(value), value.getType());
+    };
+    if (!loop) {
+      for (SweepOp sweep : phase.sweeps)
+        sweep->replaceAllUsesWith(llvm::map_to_vector(sweep.getResults(), finalScalar));
+      return;
+    }
+    loop.getStepsRun().replaceAllUsesWith(stepsRun);
+    Value row = arith::RemUIOp::create(*this, stepsRun, index(period));
+    Value finalFields = offset(fields, mul(row, outliner.roles.size() * sizeof(void *)));
+    for (auto [result, carried] : llvm::zip(loop.getFinals(), loop.getCarried()))
+      result.replaceAllUsesWith(
+          outliner.state.contains(carried)
+              ? finalScalar(carried)
+              : mem::FieldOp::create(
+                    *this, result.getType(),
+                    getPointer(finalFields, outliner.roleOf(carried) * sizeof(void *))));
+  }
+
+  const Phase &phase;
+  stencil::LoopOp loop;
+  KernelContext &context;
+  Tiling tiling;
+  Outliner outliner;
+  Window window;
+  Value program, fields, state;
+  size_t period = 1;
+  int64_t lanes = 1;
+};
+
+} // namespace
+
+/// Scalar code cannot trap, so it can move out of any loop or sweep in which it doesn't vary.
+static void hoistInvariants(Operation *root) {
+  root->walk([](Operation *holder) {
+    if (!isa<SweepOp, stencil::LoopOp>(holder))
+      return;
+    Block &body = holder->getRegion(0).front();
+    for (Operation &op : llvm::make_early_inc_range(body.without_terminator()))
+      if (op.getNumRegions() == 0 && isMemoryEffectFree(&op) &&
+          llvm::none_of(op.getOperands(), [&](Value x) { return x.getParentBlock() == &body; }))
+        op.moveBefore(holder);
+  });
+}
+
+/// A run of sweeps ends where something needs the result of one of them.
+static SmallVector<Phase> phasesOf(func::FuncOp kernel) {
+  SmallVector<Phase> phases;
+  bool runIsOpen = false;
+  for (Operation &op : kernel.front()) {
+    op.walk([&](Operation *user) {
+      for (Value operand : user->getOperands())
+        runIsOpen = runIsOpen &&
+                    !llvm::is_contained(phases.back().sweeps, operand.getDefiningOp<SweepOp>());
+    });
+    if (auto loop = dyn_cast<stencil::LoopOp>(op)) {
+      phases.push_back({loop, llvm::to_vector(loop.getOps<SweepOp>())});
+      runIsOpen = false;
+    } else if (auto sweep = dyn_cast<SweepOp>(op)) {
+      if (!std::exchange(runIsOpen, true))
+        phases.emplace_back();
+      phases.back().sweeps.push_back(sweep);
+    }
+  }
+  return phases;
+}
+
+static Value toWord(Emitter &b, Value value) {
+  Type type = value.getType();
+  if (isa<FloatType>(type))
+    value = arith::BitcastOp::create(b, b.getIntegerType(type.getIntOrFloatBitWidth()), value);
+  return type.isIndex() ? value : arith::IndexCastUIOp::create(b, b.getIndexType(), value);
+}
+
+static Value fromWord(Emitter &b, Value word, Type type) {
+  if (type.isIndex())
+    return word;
+  Value bits =
+      arith::IndexCastUIOp::create(b, b.getIntegerType(type.getIntOrFloatBitWidth()), word);
+  return isa<FloatType>(type) ? arith::BitcastOp::create(b, type, bits) : bits;
+}
+
+/// Gives the kernel the arguments of `abi::HostKernel`.
+static void unpackArguments(func::FuncOp kernel) {
+  Block &body = kernel.front();
+  Emitter b(kernel.getLoc(), &body, body.begin());
+  unsigned count = body.getNumArguments();
+  Type pointer = b.bytePointerType();
+  Value fields = body.addArgument(pointer, b.getLoc());
+  Value scalars = body.addArgument(pointer, b.getLoc());
+  body.addArgument(pointer, b.getLoc());
+  size_t fieldCount = 0, scalarCount = 0;
+  for (Value argument : body.getArguments().take_front(count)) {
+    Type type = argument.getType();
+    argument.replaceAllUsesWith(
+        isa<stencil::FieldType>(type)
+            ? mem::FieldOp::create(b, type, b.offset(fields, fieldCount++ * sizeof(abi::Field)))
+            : fromWord(b, b.getIndex(scalars, scalarCount++ * sizeof(abi::Word)), type));
+  }
+  body.eraseArguments(0, count);
+  kernel.removeArgAttrsAttr();
+  kernel.removeResAttrsAttr();
+  kernel.setFunctionType(b.getFunctionType(body.getArgumentTypes(), b.getI1Type()));
+  kernel->removeAttr(stencil::kernelAttrName);
+}
+
+static void packResults(func::FuncOp kernel, Value ready) {
+  Operation *exit = kernel.front().getTerminator();
+  Emitter b(exit->getLoc(), exit);
+  for (auto [position, result] : llvm::enumerate(exit->getOperands()))
+    b.put(kernel.getArguments().back(), position * sizeof(abi::Word), toWord(b, result));
+  exit->setOperands(ready ? ready : b.constant(b.getBoolAttr(true)));
+}
+
+/// Returns what was done, in words.
+static std::string schedule(KernelContext context) {
+  hoistInvariants(context.kernel);
+  SmallVector<Phase> phases = phasesOf(context.kernel);
+  unpackArguments(context.kernel);
+  Value ready;
+  llvm::SetVector<std::string, SmallVector<std::string>, std::set<std::string>> summaries;
+  for (Phase &phase : phases) {
+    ProgramWriter writer(phase, context);
+    ready = writer.write(ready);
+    summaries.insert(writer.summary());
+    if (phase.loop)
+      phase.loop.erase();
+    else
+      llvm::for_each(phase.sweeps, [](SweepOp sweep) { sweep.erase(); });
+  }
+  packResults(context.kernel, ready);
+  for (auto field : llvm::make_early_inc_range(context.kernel.getOps<mem::FieldOp>()))
+    field.erase();
+  return llvm::join(summaries, "; then ");
+}
+
+namespace {
+
+struct HostSchedulePass : impl::HostScheduleBase<HostSchedulePass> {
+  using HostScheduleBase::HostScheduleBase;
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    std::optional<Target> target = Target::named(isa);
+    if (!target) {
+      module.emitError() << "isa must be avx512, avx2, avx or baseline, but is '" << isa << "'";
+      return signalPassFailure();
+    }
+    SymbolTable symbols(module);
+    for (func::FuncOp kernel : llvm::to_vector(module.getOps<func::FuncOp>()))
+      if (kernel->hasAttr(stencil::kernelAttrName))
+        module->setAttr(
+            summaryAttrName,
+            StringAttr::get(&getContext(), schedule({symbols, kernel, *target, openMp})));
+  }
+};
+
+} // namespace
+} // namespace tessera::host

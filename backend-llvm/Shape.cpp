@@ -1,0 +1,232 @@
+#include "backend-llvm/Shape.h"
+
+#include "backend-llvm/mem/Mem.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/StringSwitch.h"
+
+#include <map>
+#include <set>
+
+using namespace mlir;
+using tessera::stencil::Subscript;
+using tessera::stencil::SweepOp;
+
+namespace tessera::host {
+
+std::optional<Target> Target::named(StringRef isa) {
+  return llvm::StringSwitch<std::optional<Target>>(isa)
+      .Case("avx512", Target{64, 32, 1, true})
+      .Case("avx2", Target{32, 16, 4, false})
+      .Case("avx", Target{32, 16, 0, false})
+      .Case("baseline", Target{16, 16, 0, false})
+      .Default(std::nullopt);
+}
+
+static constexpr StringLiteral endsNames[] = {"scalar", "overlap", "masked", "padded"};
+static constexpr StringLiteral shiftsNames[] = {"none", "left", "both"};
+
+void Shape::attachTo(SweepOp sweep) const {
+  Builder builder(sweep);
+  sweep->setAttr("host.lanes", builder.getI64IntegerAttr(lanes));
+  sweep->setAttr("host.block", builder.getI64IntegerAttr(block));
+  sweep->setAttr("host.prefetches", builder.getI64IntegerAttr(prefetches));
+  sweep->setAttr("host.ends", builder.getStringAttr(endsNames[llvm::to_underlying(ends)]));
+  sweep->setAttr("host.shifts", builder.getStringAttr(shiftsNames[llvm::to_underlying(shifts)]));
+}
+
+Shape Shape::attachedTo(SweepOp sweep) {
+  auto number = [&](StringRef name, int64_t least) {
+    auto attribute = sweep->getAttrOfType<IntegerAttr>(name);
+    return attribute ? std::max(attribute.getInt(), least) : least;
+  };
+  auto choice = [&](StringRef name, ArrayRef<StringLiteral> names) {
+    auto attribute = sweep->getAttrOfType<StringAttr>(name);
+    return attribute ? (llvm::find(names, attribute.getValue()) - names.begin()) % names.size() : 0;
+  };
+  return {.lanes = number("host.lanes", 1),
+          .block = number("host.block", 1),
+          .ends = Ends(choice("host.ends", endsNames)),
+          .shifts = Shifts(choice("host.shifts", shiftsNames)),
+          .prefetches = number("host.prefetches", 0)};
+}
+
+DenseSet<Value> varyingValues(SweepOp sweep) {
+  DenseSet<Value> varying(llvm::from_range, sweep.getCarried());
+  varying.insert(sweep.getCoordinates().back());
+  for (Operation &op : *sweep.getBody())
+    if (llvm::any_of(op.getOperands(), [&](Value operand) { return varying.contains(operand); }))
+      varying.insert_range(op.getResults());
+  return varying;
+}
+
+bool readsAfterWriting(SweepOp sweep) {
+  DenseSet<Value> written;
+  for (const stencil::Access &access : stencil::accessesOf(sweep)) {
+    if (access.writes)
+      written.insert(access.field);
+    else if (written.contains(access.field))
+      return true;
+  }
+  return false;
+}
+
+bool carriesOnlyReductions(SweepOp sweep) {
+  return llvm::all_of(llvm::seq(sweep.getNumResults()), [&](unsigned index) {
+    return stencil::matchReduction(sweep, index).has_value();
+  });
+}
+
+RowKey rowKeyOf(const stencil::Access &access, int64_t slice) {
+  auto identity = [](Value value) {
+    return reinterpret_cast<intptr_t>(value.getAsOpaquePointer());
+  };
+  RowKey key{identity(access.field)};
+  for (const Subscript &subscript : ArrayRef(access.subscripts).drop_back()) {
+    if (subscript.followsCoordinate())
+      key.append({subscript.dim, subscript.offset + (subscript.dim == 0 ? slice : 0),
+                  identity(subscript.period), subscript.origin});
+    else
+      key.append({-1, subscript.offset, identity(subscript.index),
+                  subscript.kind == Subscript::Computed ? slice : 0});
+  }
+  return key;
+}
+
+namespace {
+
+class ShapeChooser {
+public:
+  ShapeChooser(SweepOp sweep, const Target &target)
+      : sweep(sweep), target(target), varying(varyingValues(sweep)) {
+    for (stencil::Access &access : stencil::accessesOf(sweep)) {
+      if (access.writes)
+        written.insert(access.field);
+      bool isUniform = llvm::none_of(access.subscripts, [&](const Subscript &subscript) {
+        return varying.contains(subscript.index);
+      });
+      (isUniform ? uniformAccesses : accesses).push_back(std::move(access));
+    }
+  }
+
+  bool canVectorize() {
+    auto isPlainType = [](Type type) {
+      return type.isIndex() || type.isF32() || type.isF64() ||
+             (type.isInteger() &&
+              llvm::is_contained({1U, 8U, 16U, 32U, 64U}, type.getIntOrFloatBitWidth()));
+    };
+    return !sweep.getOrdered() && carriesOnlyReductions(sweep) && !accesses.empty() &&
+           llvm::all_of(varying, [&](Value value) { return isPlainType(value.getType()); }) &&
+           llvm::all_of(accesses,
+                        [&](const stencil::Access &access) {
+                          Type cell = access.field.getType().getElementType();
+                          return isContiguous(access) && isPlainType(cell) && !cell.isInteger(1);
+                        }) &&
+           llvm::none_of(uniformAccesses, [&](const stencil::Access &access) {
+             return written.contains(access.field);
+           });
+  }
+
+  Shape choose() {
+    int64_t narrowest = 8, widest = 1;
+    for (const stencil::Access &access : accesses) {
+      int64_t bytes = mem::alignmentOf(access.field.getType().getElementType());
+      narrowest = std::min(narrowest, bytes);
+      widest = std::max(widest, bytes);
+    }
+    Shape shape{.lanes = target.vectorBytes / widest};
+    bool hasMasks = target.maskedCellBytes && narrowest >= target.maskedCellBytes;
+    if (!hasMasks && llvm::any_of(accesses, [](auto &access) { return bool(access.mask); }))
+      return {}; // LLVM would take the vectors apart again
+    shape.ends = hasMasks ? Ends::Masked : isRepeatable() ? Ends::Overlap : Ends::Scalar;
+
+    int64_t operations = vectorOperations(shape.lanes);
+    shape.block = chooseBlock(operations);
+    if (target.shiftsLanes && narrowest == widest && widest >= 4 && !readsAfterWriting(sweep))
+      shape.shifts = chooseShifts(shape.block);
+    shape.cycles = std::max<int64_t>(2, shape.block * operations / 4);
+    shape.prefetches = std::clamp<int64_t>(shape.cycles / 8, 1, 4);
+    return shape;
+  }
+
+private:
+  bool isContiguous(const stencil::Access &access) {
+    stencil::FieldType type = access.field.getType();
+    const Subscript &last = access.subscripts.back();
+    return type.getStep() == 1 && type.getTables() < type.getRank() && last.followsCoordinate() &&
+           last.dim + 1 == sweep.getRank() &&
+           llvm::none_of(
+               ArrayRef(access.subscripts).drop_back(),
+               [&](const Subscript &outer) { return varying.contains(outer.index); });
+  }
+
+  /// Whether visiting a point twice gives what visiting it once does.
+  bool isRepeatable() {
+    using enum stencil::Reduction;
+    return llvm::none_of(accesses,
+                         [&](const stencil::Access &access) {
+                           return !access.writes && written.contains(access.field);
+                         }) &&
+           llvm::none_of(llvm::seq(sweep.getNumResults()), [&](unsigned index) {
+             return llvm::is_contained({Add, Xor}, *stencil::matchReduction(sweep, index));
+           });
+  }
+
+  /// An estimate of the instructions for one vector of points.
+  int64_t vectorOperations(int64_t lanes) {
+    int64_t count = 0;
+    for (Operation &op : sweep.getBody()->without_terminator()) {
+      if (isa<stencil::WriteOp>(op))
+        ++count;
+      else if (isa<stencil::WrapOp>(op) || !varying.contains(op.getResult(0)))
+        continue;
+      else if (isa<stencil::CallOp, arith::RemFOp>(op))
+        count += 100 * lanes;
+      else
+        count += llvm::divideCeil(lanes * mem::alignmentOf(op.getResult(0).getType()),
+                                  target.vectorBytes);
+    }
+    return count;
+  }
+
+  /// A block shares loads and the work at the ends of rows, but multiplies the code.
+  int64_t chooseBlock(int64_t operations) {
+    constexpr int64_t largestBody = 280;
+    if (sweep.getRank() < 2 || readsAfterWriting(sweep))
+      return 1;
+    int64_t block = 4;
+    while (block > 1 && block * operations > largestBody)
+      block /= 2;
+    return block;
+  }
+
+  /// Shifting keeps one or two vectors of each row in registers.
+  Shifts chooseShifts(int64_t block) {
+    std::map<RowKey, std::set<int64_t>> offsets;
+    for (const stencil::Access &access : accesses)
+      for (int64_t slice = 0; slice < block && !access.writes && !access.mask; ++slice)
+        offsets[rowKeyOf(access, slice)].insert(shiftOf(access.subscripts.back()));
+    int64_t rows = llvm::count_if(offsets, [](auto &row) { return row.second.size() > 1; });
+    int64_t spare = target.registers / 2;
+    return 2 * rows <= spare ? Shifts::Both : rows <= spare ? Shifts::Left : Shifts::None;
+  }
+
+  SweepOp sweep;
+  const Target &target;
+  DenseSet<Value> varying, written;
+  SmallVector<stencil::Access> accesses, uniformAccesses;
+};
+
+} // namespace
+
+Shape chooseShape(SweepOp sweep, const Target &target) {
+  Shape shape;
+  if (sweep.getRank() > 0)
+    if (ShapeChooser chooser(sweep, target); chooser.canVectorize())
+      shape = chooser.choose();
+  if (shape.lanes == 1)
+    shape.cycles = 1 + sweep.getBody()->getOperations().size() / (sweep.getOrdered() ? 1 : 4);
+  return shape;
+}
+
+} // namespace tessera::host

@@ -1,0 +1,64 @@
+// How a sweep is laid on vector registers.
+#pragma once
+
+#include "lowering/stencil/Analysis.h"
+
+namespace tessera::host {
+
+struct Target {
+  int64_t vectorBytes, registers;
+  /// The narrowest cell that masked loads and stores can take; zero if there are none.
+  int64_t maskedCellBytes;
+  /// Whether one instruction takes any consecutive lanes of two vectors.
+  bool shiftsLanes;
+
+  static std::optional<Target> named(llvm::StringRef isa);
+};
+
+/// What is done about the points at the ends of a row that fill no whole vector.
+enum class Ends : uint8_t {
+  Scalar,  // one at a time
+  Overlap, // the last vector repeats points, which does no harm
+  Masked,  // vectors are aligned, and the first and the last are masked
+  Padded,  // the fields have room for whole vectors, and the runtime repairs the rim
+};
+
+/// Which neighbours along a row come from lane shifts of aligned vectors, rather than from loads.
+enum class Shifts : uint8_t { None, Left, Both };
+
+struct Shape {
+  /// One means a scalar loop nest.
+  int64_t lanes = 1;
+  /// The slices of the first dimension that are computed together, sharing their loads.
+  int64_t block = 1;
+  Ends ends = Ends::Scalar;
+  Shifts shifts = Shifts::None;
+  /// For each turn of the inner loop.
+  int64_t prefetches = 0, cycles = 1;
+
+  /// As `host.*` attributes.
+  void attachTo(stencil::SweepOp sweep) const;
+  static Shape attachedTo(stencil::SweepOp sweep);
+};
+
+Shape chooseShape(stencil::SweepOp sweep, const Target &target);
+
+/// The values of the body that differ from point to point of a row.
+llvm::DenseSet<mlir::Value> varyingValues(stencil::SweepOp sweep);
+
+/// Whether a point may read what it has itself written.
+bool readsAfterWriting(stencil::SweepOp sweep);
+
+/// Whether all that it carries are reductions.
+bool carriesOnlyReductions(stencil::SweepOp sweep);
+
+/// What a subscript adds to the coordinate that it follows, where it doesn't wrap.
+inline int64_t shiftOf(const stencil::Subscript &subscript) {
+  return subscript.offset + subscript.origin;
+}
+
+/// Equal for accesses to one row of one field, when the first is made by slice `slice` of a block.
+using RowKey = llvm::SmallVector<intptr_t, 12>;
+RowKey rowKeyOf(const stencil::Access &access, int64_t slice);
+
+} // namespace tessera::host

@@ -1,0 +1,71 @@
+// Exact rewrites that make better vector code.
+#include "backend-llvm/Emitter.h"
+#include "backend-llvm/Passes.h"
+#include "lowering/stencil/Analysis.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using tessera::stencil::SweepOp;
+
+namespace tessera::host {
+
+#define GEN_PASS_DEF_HOSTSIMPLIFY
+#include "backend-llvm/Passes.h.inc"
+
+/// Collects the terms of a sum of zero-extended values of one type.
+static bool collectNarrowTerms(Value sum, SmallVector<Value> &terms) {
+  constexpr size_t mostTerms = 128;
+  if (auto add = sum.getDefiningOp<arith::AddIOp>())
+    return collectNarrowTerms(add.getLhs(), terms) && collectNarrowTerms(add.getRhs(), terms);
+  auto widened = sum.getDefiningOp<arith::ExtUIOp>();
+  if (!widened || terms.size() == mostTerms ||
+      (!terms.empty() && terms.front().getType() != widened.getIn().getType()))
+    return matchPattern(sum, m_Zero());
+  terms.push_back(widened.getIn());
+  return true;
+}
+
+/// A comparison with a constant below the narrow type's largest value cannot tell that value from
+/// any greater one.
+static void narrowComparison(arith::CmpIOp compare) {
+  APInt limit;
+  SmallVector<Value> terms;
+  if (!matchPattern(compare.getRhs(), m_ConstantInt(&limit)) ||
+      !collectNarrowTerms(compare.getLhs(), terms) || terms.empty())
+    return;
+  Type narrow = terms.front().getType();
+  unsigned bits = narrow.getIntOrFloatBitWidth();
+  bool cannotOverflow = bits + llvm::Log2_64_Ceil(terms.size()) < limit.getBitWidth();
+  if (bits < 8 || !cannotOverflow || !limit.ult(APInt::getMaxValue(bits).zext(limit.getBitWidth())))
+    return;
+
+  Emitter b(compare.getLoc(), compare);
+  Value ones = b.constant(b.getIntegerAttr(narrow, APInt::getAllOnes(bits)));
+  Value sum = terms.front();
+  for (Value term : llvm::drop_begin(terms)) // LLVM knows this as a saturating addition
+    sum = b.add(arith::MinUIOp::create(b, sum, arith::XOrIOp::create(b, term, ones)), term);
+  using enum arith::CmpIPredicate;
+  for (auto [withSign, without] : {std::pair(slt, ult), {sle, ule}, {sgt, ugt}, {sge, uge}})
+    if (compare.getPredicate() == withSign)
+      compare.setPredicate(without);
+  compare->setOperands({sum, b.constant(b.getIntegerAttr(narrow, limit.trunc(bits)))});
+}
+
+namespace {
+
+struct HostSimplifyPass : impl::HostSimplifyBase<HostSimplifyPass> {
+  void runOnOperation() override {
+    getOperation().walk([](SweepOp sweep) {
+      for (auto compare : sweep.getOps<arith::CmpIOp>())
+        narrowComparison(compare);
+      for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*sweep.getBody())))
+        if (isOpTriviallyDead(&op))
+          op.erase();
+    });
+  }
+};
+
+} // namespace
+} // namespace tessera::host

@@ -1,0 +1,24 @@
+// The vector loop over the last dimension of a sweep.
+#pragma once
+
+#include "backend-llvm/Addressing.h"
+#include "backend-llvm/Shape.h"
+
+namespace tessera::host {
+
+/// Variables that last for the whole sweep.
+struct RowVariables {
+  /// For each slice of a block, a vector accumulator for each reduction.
+  llvm::SmallVector<llvm::SmallVector<mlir::Value>> accumulators;
+  /// A `PrefetchCursor`: two variables and a value. Null if the sweep doesn't prefetch.
+  mlir::Value prefetchRun, prefetchAddress, prefetchPace;
+};
+
+/// Emits the rows of `shape.block` consecutive slices, the first at the coordinates `outer`.
+/// `points` is not empty, and no subscript wraps in it. Unless the ends are masked or padded, it
+/// holds a whole vector, and if they are scalar it holds nothing but whole vectors.
+void emitVectorRows(Emitter &b, stencil::SweepOp sweep, const Shape &shape,
+                    const Addressing &addressing, const RowVariables &variables,
+                    mlir::ValueRange outer, Bounds points);
+
+} // namespace tessera::host

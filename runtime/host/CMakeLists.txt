@@ -1,0 +1,35 @@
+# The host runtime is built to one bitcode file, which the plugin embeds and links into users' code.
+set(sources
+  OpenMp.cpp
+  Run.cpp
+  Settings.cpp
+  Tiles.cpp
+)
+
+# It must link in a C program, so it uses nothing of the C++ library but its headers. Users' builds
+# optimise it again; -Os keeps that quick.
+set(flags -std=c++20 -Os -fPIC -fopenmp -fno-exceptions -fno-rtti -fno-threadsafe-statics
+          -fno-stack-protector -fno-vectorize -fno-slp-vectorize -fvisibility=hidden)
+
+set(parts)
+foreach(source ${sources})
+  set(part ${CMAKE_CURRENT_BINARY_DIR}/${source}.bc)
+  add_custom_command(
+    OUTPUT ${part} DEPENDS ${source} DEPFILE ${part}.d VERBATIM
+    COMMAND ${LLVM_TOOLS_BINARY_DIR}/clang++ ${flags} -Wall -Wextra -Wno-unused-parameter
+            -Wno-missing-field-initializers -I${PROJECT_SOURCE_DIR} -MD -MF ${part}.d -emit-llvm
+            -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${part})
+  list(APPEND parts ${part})
+endforeach()
+
+add_custom_command(
+  OUTPUT Bitcode.cpp BYPRODUCTS support.bc DEPENDS ${parts} Embed.cmake VERBATIM
+  COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-link ${parts} -o support.bc
+  COMMAND ${CMAKE_COMMAND} -DINPUT=support.bc -DOUTPUT=Bitcode.cpp
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/Embed.cmake)
+add_library(TesseraHostBitcode OBJECT ${CMAKE_CURRENT_BINARY_DIR}/Bitcode.cpp)
+set_property(GLOBAL APPEND PROPERTY TESSERA_CORE_LIBRARIES TesseraHostBitcode)
+
+# Puts the sources in compile_commands.json, for editors and clang-tidy.
+add_library(TesseraHostSupport OBJECT EXCLUDE_FROM_ALL ${sources})
+target_compile_options(TesseraHostSupport PRIVATE ${flags})

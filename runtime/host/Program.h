@@ -1,0 +1,172 @@
+// What generated code tells the host runtime about a time loop, and how the runtime calls it back.
+//
+// The compiler fills these records by `offsetof`, so every member is eight bytes wide.
+#pragma once
+
+#include "runtime/KernelAbi.h"
+
+#include <cstdint>
+
+namespace tessera::host {
+
+using Index = std::int64_t;
+using abi::maxRank;
+
+/// A half-open interval.
+struct Range {
+  Index begin, end;
+
+  Index size() const { return end - begin; }
+  bool empty() const { return end <= begin; }
+  bool has(Index x) const { return begin <= x && x < end; }
+  Range operator+(Index by) const { return {begin + by, end + by}; }
+  Range operator-(Index by) const { return {begin - by, end - by}; }
+  Range operator&(Range other) const {
+    return {begin > other.begin ? begin : other.begin, end < other.end ? end : other.end};
+  }
+  /// The hull of both.
+  Range operator|(Range other) const {
+    return {begin < other.begin ? begin : other.begin, end > other.end ? end : other.end};
+  }
+  Range part(Index which, Index of) const {
+    return {begin + size() * which / of, begin + size() * (which + 1) / of};
+  }
+};
+
+/// Holds one scalar of any type.
+struct alignas(16) Slot {
+  abi::Word words[2];
+};
+
+/// Bytes that will be needed soon. The last run of a list is empty and follows itself.
+struct PrefetchRun {
+  const char *begin, *end;
+  const PrefetchRun *next;
+};
+
+/// A sweep prefetches as it goes, because a core drops prefetches that come in bursts. It moves on
+/// to the next run only between rows.
+struct PrefetchCursor {
+  const PrefetchRun *run;
+  const char *address;
+  Index pace; // bytes from one prefetch to the next
+};
+
+/// The argument of every generated function.
+struct Call {
+  /// The points to visit, by the sweep's own dimensions. Never empty.
+  Range box[maxRank];
+  Index step;
+  /// The buffer that plays each role on this step.
+  const abi::Field *const *fields;
+  const Slot *invariants;
+  /// The scalars that the loop carries, and the results of this step's sweeps.
+  Slot *state;
+  /// Where a sweep keeps what it carries; numbered like `state`.
+  Slot *accumulators;
+  PrefetchCursor prefetch;
+};
+
+/// The values that one subscript takes.
+struct Reach {
+  /// For `follows`: the subscript is one of `offsets`, or is not known before the sweep runs.
+  static constexpr Index fixed = -1, unknown = -2;
+  /// The dimension of the sweep whose coordinate is added to one of `offsets`.
+  Index follows;
+  Range offsets;
+  /// If not zero, the sum is wrapped into [0, period), and then `origin` is added.
+  Index period, origin;
+};
+
+/// Reads, or writes, of one field that has the grid's rank.
+struct Access {
+  Index role, writes;
+  Reach reach[maxRank];
+};
+
+struct Sweep {
+  void (*run)(Call *);
+  /// Set its results in `state` to their first values, and fold `accumulators` into them. Both are
+  /// null if it carries nothing.
+  void (*start)(Call *);
+  void (*merge)(Call *);
+  /// The same sweep on the fields of a window (see Program::windows), or null.
+  void (*runInWindow)(Call *);
+
+  Index rank;
+  Range box[maxRank];
+  /// Bit masks of dimensions. Parts of the box may run in any order if it is cut across `free`
+  /// ones, and in rising order if it is cut across `forward` ones, which include those.
+  Index free, forward;
+
+  /// One turn of the inner loop does `block` slices of `lanes` points each, in about `cycles`
+  /// cycles, and issues `prefetches` prefetches.
+  Index lanes, block, cycles, prefetches;
+
+  /// The first access places the sweep in the grid.
+  const Access *accesses;
+  Index accessCount;
+};
+
+/// How to use several threads. `run` may start fewer than it is asked for.
+struct Team {
+  using Work = void(void *context, Index thread, Index threads);
+  Index (*size)();
+  void (*run)(Index threads, Work *work, void *context);
+};
+
+struct Windows;
+
+/// A time loop. A plain sequence of sweeps is a loop of one step.
+struct Program {
+  Index steps;
+  const Sweep *sweeps;
+  Index sweepCount;
+
+  /// `period` rows of `roleCount` buffers; step t uses row t % period.
+  const abi::Field *const *fields;
+  Index roleCount, period;
+
+  const Slot *invariants;
+  Slot *state;
+  /// What an accumulator starts from, when it holds a part of a reduction.
+  const Slot *identities;
+  Index stateCount;
+  /// Ends a step: updates the carried scalars, and says whether to go on. May be null.
+  Index (*advance)(Call *);
+  /// Whether `advance` can say no.
+  Index mayStop;
+
+  /// Null in a program without OpenMP.
+  const Team *(*team)();
+
+  /// `tesseraHostRunTiles`, or null if each sweep must end before the next begins.
+  Index (*runTiles)(const Program *, Index threads);
+  /// The rank of the grid, in which tiles are cut.
+  Index rank;
+  /// If not null, tiles may run in a private copy with a better layout than the user's.
+  const Windows *(*windows)();
+  /// For a sheared window: by how many cells each row lags the one before it.
+  Index shear;
+  /// Whether nothing has run before this program, so that the original loop can still take over.
+  Index mayRefuse;
+
+  const abi::Field *const *fieldsOn(Index step) const { return fields + step % period * roleCount; }
+};
+
+/// What `tesseraHostRun` returns, having changed nothing, if it cannot get its scratch memory.
+constexpr Index noScratch = -1;
+
+} // namespace tessera::host
+
+extern "C" {
+/// Runs a program, and returns the number of steps that ran.
+tessera::host::Index tesseraHostRun(const tessera::host::Program *program);
+
+// Generated code names those of these that it wants, so that no others are linked in.
+const tessera::host::Team *tesseraHostOpenMp();
+tessera::host::Index tesseraHostRunTiles(const tessera::host::Program *program,
+                                         tessera::host::Index threads);
+const tessera::host::Windows *tesseraHostRings();
+const tessera::host::Windows *tesseraHostShears();
+}

@@ -1,0 +1,151 @@
+// The runtime's entry, and the simplest schedule: one sweep after another.
+#include "runtime/host/Run.h"
+
+#include "runtime/host/Settings.h"
+
+#include <algorithm>
+#include <atomic>
+
+namespace tessera::host {
+
+/// Less work than this is done sooner than a second thread can be woken and waited for.
+constexpr Index cyclesPerThread = 6'000;
+/// About what it costs to start OpenMP and its threads.
+constexpr Index cyclesToStartThreads = 1'500'000;
+/// Less work than this would not pay for planning tiles.
+constexpr Index cyclesToPlan = 30'000;
+
+PrefetchCursor noPrefetch() {
+  static constexpr char cached = 0;
+  static constexpr PrefetchRun last{&cached, &cached, &last};
+  return {&last, last.begin, 0};
+}
+
+Call callFor(const Program &program, Index step) {
+  return {.step = step,
+          .fields = program.fieldsOn(step),
+          .invariants = program.invariants,
+          .state = program.state,
+          .accumulators = program.state,
+          .prefetch = noPrefetch()};
+}
+
+Index pointsOf(const Sweep &sweep) {
+  Index points = 1;
+  for (Index dim = 0; dim < sweep.rank; ++dim)
+    points *= sweep.box[dim].empty() ? 0 : sweep.box[dim].size();
+  return points;
+}
+
+static Index cyclesOf(const Sweep &sweep) {
+  return pointsOf(sweep) * sweep.cycles / (sweep.lanes * sweep.block);
+}
+
+void runOnThreads(const Program &program, Index threads, Team::Work *work, void *context) {
+  if (threads > 1)
+    program.team()->run(threads, work, context);
+  else
+    work(context, 0, 1);
+}
+
+namespace {
+
+/// A sweep cut into one part for each thread.
+struct SharedSweep {
+  const Program &program;
+  const Call &whole;
+  const Sweep &sweep;
+  Index dim;
+  Slot *partials;
+
+  static void work(void *context, Index thread, Index threads) {
+    const auto &self = *static_cast<SharedSweep *>(context);
+    Call call = self.whole;
+    call.box[self.dim] = call.box[self.dim].part(thread, threads);
+    call.accumulators = self.partials + thread * self.program.stateCount;
+    if (!call.box[self.dim].empty())
+      self.sweep.run(&call);
+  }
+};
+
+} // namespace
+
+/// The outermost free dimension with a slice for each thread, or else the longest.
+static Index dimensionToShare(const Sweep &sweep, Index threads) {
+  Index best = -1;
+  for (Index dim = 0; dim < sweep.rank; ++dim)
+    if ((sweep.free >> dim & 1) &&
+        (best < 0 || sweep.box[best].size() < std::min(threads, sweep.box[dim].size())))
+      best = dim;
+  return best;
+}
+
+static void runShared(const Program &program, const Sweep &sweep, Call &call, Index threads) {
+  Index slots = threads * program.stateCount;
+  auto *partials = static_cast<Slot *>(__builtin_alloca(slots * sizeof(Slot)));
+  for (Index slot = 0; slot < slots; ++slot)
+    partials[slot] = program.identities[slot % program.stateCount];
+  SharedSweep shared{program, call, sweep, dimensionToShare(sweep, threads), partials};
+  runOnThreads(program, threads, SharedSweep::work, &shared);
+  for (Index thread = 0; sweep.merge && thread < threads; ++thread) {
+    call.accumulators = partials + thread * program.stateCount;
+    sweep.merge(&call);
+  }
+  call.accumulators = program.state;
+}
+
+Index runSweeps(const Program &program, Range steps, Index threads, bool &stopped) {
+  Call call = callFor(program, steps.begin);
+  const abi::Field *const *lastRow = program.fieldsOn(program.period - 1);
+  for (stopped = false; call.step < steps.end && !stopped; ++call.step) {
+    for (const Sweep &sweep : sweepsOf(program)) {
+      if (sweep.start)
+        sweep.start(&call);
+      if (pointsOf(sweep) == 0)
+        continue;
+      std::copy_n(sweep.box, maxRank, call.box);
+      if (threads > 1 && sweep.free && (cyclesOf(sweep) >= 2 * cyclesPerThread || settings().eager))
+        runShared(program, sweep, call, threads);
+      else
+        sweep.run(&call);
+    }
+    stopped = program.advance && !program.advance(&call);
+    call.fields = call.fields == lastRow ? program.fields : call.fields + program.roleCount;
+  }
+  return call.step;
+}
+
+/// Threads are started only once the work done without them would have paid for that.
+static Index threadsFor(const Program &program, double cycles) {
+  static std::atomic<Index> doneAlone;
+  if (!program.team)
+    return 1;
+  if (!settings().eager && cycles < cyclesToStartThreads) {
+    if (cycles < 2 * cyclesPerThread)
+      return 1;
+    if (doneAlone.load(std::memory_order_relaxed) < cyclesToStartThreads) {
+      doneAlone.fetch_add(Index(cycles), std::memory_order_relaxed);
+      return 1;
+    }
+  }
+  return program.team()->size();
+}
+
+} // namespace tessera::host
+
+using namespace tessera::host;
+
+Index tesseraHostRun(const Program *program) {
+  if (program->steps <= 0)
+    return 0;
+  double cycles = 0;
+  for (const Sweep &sweep : sweepsOf(*program))
+    cycles += double(cyclesOf(sweep)) * double(program->steps);
+  Index threads = threadsFor(*program, cycles);
+  if (program->runTiles && (cycles >= cyclesToPlan || settings().eager))
+    return program->runTiles(program, threads);
+  if (settings().show)
+    showSweeps(threads);
+  bool stopped = false;
+  return runSweeps(*program, {0, program->steps}, threads, stopped);
+}
