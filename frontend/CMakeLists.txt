@@ -1,4 +1,6 @@
+add_subdirectory(include)
 add_subdirectory(plugin)
+add_subdirectory(rules)
 
 get_property(core GLOBAL PROPERTY TESSERA_CORE_LIBRARIES)
 get_property(frontend GLOBAL PROPERTY TESSERA_FRONTEND_LIBRARIES)

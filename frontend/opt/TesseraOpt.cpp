@@ -1,4 +1,5 @@
 // tessera-opt: mlir-opt for Tessera's dialects, passes and named pipelines.
+#include "annotate/Annotate.h"
 #include "backend-llvm/Passes.h"
 #include "lowering/stencil/Stencil.h"
 
@@ -10,6 +11,7 @@ int main(int argc, char **argv) {
   mlir::DialectRegistry registry;
   mlir::registerTransformsPasses();
 
+  tessera::annotate::registerDialectAndPasses(registry);
   tessera::stencil::registerKernelDialects(registry);
   tessera::host::registerHostBackend(registry);
 

@@ -4,6 +4,7 @@
 
 #include "frontend/plugin/Diagnostics.h"
 #include "frontend/plugin/Options.h"
+#include "frontend/rules/Rules.h"
 
 namespace tessera {
 
@@ -14,6 +15,7 @@ struct Compilation {
   clang::CompilerInstance &compiler;
   const Options options;
   Diagnostics diagnostics;
+  std::shared_ptr<rules::CompiledRules> rules;
 
   /// The plugin, not the user, turned on source locations in the IR.
   bool addedLocations = false;

@@ -16,6 +16,7 @@ struct TesseraPass : PassInfoMixin<TesseraPass> {
       : compilation(std::move(compilation)) {}
 
   PreservedAnalyses run(Module &module, ModuleAnalysisManager &analyses) {
+    rules::applyRules(*compilation, module);
     if (compilation->addedLocations)
       StripDebugInfo(module);
     return PreservedAnalyses::none();

@@ -39,6 +39,7 @@ std::unique_ptr<ASTConsumer> PluginAction::CreateASTConsumer(CompilerInstance &c
       [compilation](llvm::PassBuilder &builder) { addToPipeline(builder, compilation); });
 
   std::vector<std::unique_ptr<ASTConsumer>> consumers;
+  consumers.push_back(rules::createConsumer(compilation));
   return std::make_unique<MultiplexConsumer>(std::move(consumers));
 }
 

@@ -1,0 +1,277 @@
+#include "annotate/Graph.h"
+
+#include "annotate/Plan.h"
+
+#include "mlir/Dialect/PDL/IR/PDLOps.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+
+namespace tessera::annotate {
+namespace {
+
+constexpr StringRef constraintName = "tessera.may_fire";
+constexpr StringRef rewriteName = "tessera.fire";
+
+Attribute attributeOf(Builder &builder, const Node &literal) {
+  return literal.kind == Node::Float ? Attribute(builder.getF64FloatAttr(literal.real))
+                                     : builder.getI64IntegerAttr(literal.integer);
+}
+
+} // namespace
+
+Graphs::Graphs(Program &program, MLIRContext &context) : program(program), context(context) {
+  const Library &library = program.catalog.library;
+  llvm::StringMap<unsigned> overloads;
+  for (const Op &op : library.ops) {
+    unsigned number = overloads[op.name]++;
+    opSymbols.push_back(FlatSymbolRefAttr::get(
+        &context, number ? llvm::formatv("{0}.{1}", op.name, number).str() : op.name));
+  }
+  for (unsigned rule = 0; rule < library.rules.size(); ++rule)
+    for (unsigned instance = 0; instance < library.rules[rule].instances.size(); ++instance)
+      rightSides[FlatSymbolRefAttr::get(
+          &context, llvm::formatv("rule.{0}.{1}", rule, instance).str())] = {rule, instance};
+}
+
+//===--- llvm-to-tessera ---===//
+
+void Graphs::define(ModuleOp module) {
+  auto builder = OpBuilder::atBlockEnd(module.getBody());
+  for (auto [op, symbol] : llvm::zip(program.catalog.library.ops, opSymbols)) {
+    unsigned inputs =
+        llvm::count_if(op.parameters, [](const Parameter &p) { return p.mode != Mode::Out; });
+    DefineOp::create(builder, module.getLoc(), symbol.getValue(), op.symbol, inputs, op.pure);
+  }
+  for (auto [symbol, id] : rightSides)
+    DefineOp::create(builder, module.getLoc(), cast<FlatSymbolRefAttr>(symbol).getValue(),
+                     program[id].right, uint32_t(program[id].variables.size()), false);
+}
+
+void Graphs::buildGraph(OpBuilder &builder, Body &body) {
+  OpBuilder::InsertionGuard guard(builder);
+  Location location = builder.getUnknownLoc();
+  builder.createBlock(&GraphOp::create(builder, location, body.original->getName()).getRegion());
+  Versions &versions = *body.versions;
+  Type type = VersionType::get(&context);
+  std::vector<Value> values(versions.size());
+  unsigned inputs = 0;
+  auto valueOf = [&](const Operand &operand) {
+    Value &value = values[operand.version];
+    const Version &version = versions[operand.version];
+    if (value)
+      return value;
+    if (version.constant)
+      if (auto literal = literalOf(*version.constant, program.catalog.type(version.type)))
+        return value = ConstantOp::create(builder, location, type, attributeOf(builder, *literal));
+    return value = InputOp::create(builder, location, type, inputs++);
+  };
+
+  for (const Site &site : versions.sites()) {
+    SmallVector<Value> operands = llvm::map_to_vector(site.operands, valueOf);
+    values[site.version] = CallOp::create(builder, location, type,
+                                          opSymbols[program.catalog.indexOf(*site.op)].getValue(),
+                                          operands, site.index, site.op->pure);
+    if (versions.flowOf(site).otherUse)
+      UseOp::create(builder, location, values[site.version]);
+  }
+}
+
+void Graphs::build(ModuleOp module) {
+  if (module.getOps<DefineOp>().empty())
+    define(module);
+  auto builder = OpBuilder::atBlockEnd(module.getBody());
+  for (Body &body : llvm::make_second_range(program.bodies))
+    if (!body.isSettled)
+      buildGraph(builder, body);
+}
+
+//===--- tessera-apply-pdl ---===//
+
+OwningOpRef<ModuleOp> Graphs::buildPatterns() {
+  OpBuilder builder(&context);
+  Location location = builder.getUnknownLoc();
+  OwningOpRef<ModuleOp> module = ModuleOp::create(location);
+  for (auto [symbol, id] : rightSides) {
+    // The first rule has the highest benefit.
+    builder.setInsertionPointToEnd(module->getBody());
+    auto pattern = pdl::PatternOp::create(builder, location, uint16_t(maxRules - id.rule),
+                                          cast<FlatSymbolRefAttr>(symbol).getValue());
+    builder.setInsertionPointToStart(&pattern.getBodyRegion().front());
+    Value type = pdl::TypeOp::create(builder, location, pdl::TypeType::get(&context), TypeAttr());
+    Value rightSide = pdl::AttributeOp::create(builder, location, symbol);
+
+    const Instance &instance = program[id];
+    SmallVector<Value> variables, values, calls;
+    for (size_t index = 0; index < instance.variables.size(); ++index)
+      variables.push_back(pdl::OperandOp::create(builder, location));
+    auto addOperation = [&](StringRef name, StringRef key, Attribute value, ValueRange operands) {
+      Value attribute = pdl::AttributeOp::create(builder, location, value);
+      Value operation =
+          pdl::OperationOp::create(builder, location, name, operands, key, attribute, type);
+      values.push_back(
+          pdl::ResultOp::create(builder, location, pdl::ValueType::get(&context), operation, 0));
+      return operation;
+    };
+    for (const Node &node : instance.nodes) {
+      if (node.kind == Node::Variable)
+        values.push_back(variables[node.index]);
+      else if (node.kind != Node::Call)
+        addOperation(ConstantOp::getOperationName(), "value", attributeOf(builder, node), {});
+      else
+        calls.push_back(addOperation(
+            CallOp::getOperationName(), "callee", opSymbols[node.index],
+            llvm::map_to_vector(node.operands, [&](unsigned index) { return values[index]; })));
+    }
+    values.back().getDefiningOp()->erase();
+
+    pdl::ApplyNativeConstraintOp::create(builder, location, TypeRange(), constraintName,
+                                         ValueRange{calls.back(), rightSide});
+    SmallVector<Value> arguments{rightSide};
+    llvm::append_range(arguments, variables);
+    pdl::RewriteOp::create(builder, location, calls.back(), builder.getStringAttr(rewriteName),
+                           arguments);
+  }
+  return module;
+}
+
+std::pair<Body *, const Site *> Graphs::locate(CallOp call) {
+  auto found = program.bodies.find(call->getParentOfType<GraphOp>().getFunction());
+  if (found == program.bodies.end() || call.getSite() >= found->second.versions->sites().size())
+    return {};
+  return {&found->second, &found->second.versions->sites()[call.getSite()]};
+}
+
+LogicalResult Graphs::mayFire(CallOp root, Attribute rightSide) {
+  if (!root)
+    return failure();
+  auto [body, site] = locate(root);
+  auto outcome = planRewrite(program, *body, rightSides.lookup(rightSide), *site);
+  const auto *plan = std::get_if<Plan>(&outcome);
+  return success(plan && llvm::none_of(plan->match.calls,
+                                       [&](const Site *call) { return claimed.contains(call); }));
+}
+
+/// The arguments are the outermost call, the right side, and the variables.
+void Graphs::fire(PatternRewriter &rewriter, ArrayRef<PDLValue> arguments) {
+  auto root = cast<CallOp>(arguments[0].cast<Operation *>());
+  auto rightSide = cast<FlatSymbolRefAttr>(arguments[1].cast<Attribute>());
+  auto [body, site] = locate(root);
+  Plan plan = std::get<Plan>(planRewrite(program, *body, rightSides.lookup(rightSide), *site));
+  claimed.insert_range(plan.match.calls);
+
+  // The driver drops the pure calls that lose their use; the others go here, latest first.
+  SetVector<Operation *> inner;
+  inner.insert(root);
+  for (size_t next = 0; next < inner.size(); ++next)
+    for (Value operand : inner[next]->getOperands())
+      if (auto call = operand.getDefiningOp<CallOp>())
+        if (plan.removal.instructions.contains(locate(call).second->call))
+          inner.insert(call);
+  SmallVector<Operation *> removed(llvm::drop_begin(inner));
+  llvm::sort(removed, [](Operation *a, Operation *b) {
+    return cast<CallOp>(a).getSite() > cast<CallOp>(b).getSite();
+  });
+
+  auto variables = llvm::map_to_vector(arguments.drop_front(2),
+                                       [](const PDLValue &value) { return value.cast<Value>(); });
+  rewriter.setInsertionPoint(root);
+  rewriter.replaceOpWithNewOp<CallOp>(root, root.getType(), rightSide.getValue(), variables,
+                                      root.getSite(), false);
+  for (Operation *call : removed)
+    if (call->use_empty())
+      rewriter.eraseOp(call);
+}
+
+LogicalResult Graphs::applyPatterns(ModuleOp module) {
+  SmallVector<Operation *> calls;
+  for (GraphOp graph : module.getOps<GraphOp>())
+    for (CallOp call : graph.getOps<CallOp>()) {
+      if (!locate(call).second)
+        return call.emitOpError("is not a call in the program");
+      calls.push_back(call);
+    }
+
+  if (!patterns) {
+    RewritePatternSet set(&context);
+    if (!rightSides.empty()) {
+      PDLPatternModule rules(buildPatterns());
+      rules.registerConstraintFunction(
+          constraintName, PDLConstraintFunction([this](PatternRewriter &, PDLResultList &,
+                                                       ArrayRef<PDLValue> arguments) {
+            return mayFire(dyn_cast<CallOp>(arguments[0].cast<Operation *>()),
+                           arguments[1].cast<Attribute>());
+          }));
+      rules.registerRewriteFunction(
+          rewriteName, PDLRewriteFunction([this](PatternRewriter &rewriter, PDLResultList &,
+                                                 ArrayRef<PDLValue> arguments) {
+            fire(rewriter, arguments);
+            return success();
+          }));
+      set.add(std::move(rules));
+    }
+    patterns.emplace(std::move(set));
+  }
+
+  // The driver starts from the back of its list, and inner calls should be simplified first.
+  std::reverse(calls.begin(), calls.end());
+  claimed.clear();
+  GreedyRewriteConfig config;
+  config.setScope(&module.getBodyRegion())
+      .setStrictness(GreedyRewriteStrictness::ExistingOps)
+      .enableFolding(false)
+      .enableConstantCSE(false);
+  return applyOpPatternsGreedily(calls, *patterns, config);
+}
+
+//===--- tessera-to-llvm ---===//
+
+LogicalResult Graphs::lowerGraph(GraphOp graph) {
+  auto found = program.bodies.find(graph.getFunction());
+  if (found == program.bodies.end())
+    return graph.emitOpError("is not a function in the program that calls ops");
+  Body &body = found->second;
+
+  std::vector<Plan> plans;
+  llvm::DenseSet<const Site *> present, matched;
+  for (CallOp call : graph.getOps<CallOp>()) {
+    const Site *site = locate(call).second;
+    if (!site)
+      return call.emitOpError("is not a call in the program");
+    present.insert(site);
+    auto rule = rightSides.find(call.getCalleeAttr());
+    if (rule == rightSides.end())
+      continue;
+    auto outcome = planRewrite(program, body, rule->second, *site);
+    auto *plan = std::get_if<Plan>(&outcome);
+    if (!plan || llvm::any_of(plan->match.calls, [&](auto *c) { return matched.contains(c); }))
+      return call.emitOpError("applies a rule that may not fire here");
+    matched.insert_range(plan->match.calls);
+    plans.push_back(std::move(*plan));
+  }
+
+  std::vector<const Site *> unused;
+  for (const Site &site : body.versions->sites()) {
+    if (present.contains(&site) || (!site.op->pure && matched.contains(&site)))
+      continue;
+    if (!site.op->pure || body.versions->flowOf(site).otherUse)
+      return graph.emitOpError() << "lacks site " << site.index << ", which the program needs";
+    unused.push_back(&site);
+  }
+  body.isSettled = plans.empty() && unused.empty();
+  if (!body.isSettled)
+    rewrite(program, body, plans, unused);
+  return success();
+}
+
+LogicalResult Graphs::lower(ModuleOp module) {
+  for (GraphOp graph : llvm::make_early_inc_range(module.getOps<GraphOp>())) {
+    if (failed(lowerGraph(graph)))
+      return failure();
+    graph.erase();
+  }
+  return success();
+}
+
+} // namespace tessera::annotate

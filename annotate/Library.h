@@ -1,0 +1,155 @@
+// What the front end knows and LLVM IR has lost: which functions are ops, how their parameters
+// are passed, how their types are copied, and which rules hold. Plain data, with indices for
+// references and symbol names for functions.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tessera::annotate {
+
+/// An index that refers to nothing.
+constexpr int none = -1;
+
+/// PDL orders patterns by a 15-bit benefit.
+constexpr unsigned maxRules = 32000;
+
+/// A run of scalars inside an object. Padding belongs to no field.
+struct Field {
+  enum Kind : std::uint8_t { Integer, Float, Bytes };
+
+  Kind kind = Integer;
+  uint64_t offset = 0;
+  uint64_t size = 0;
+  uint64_t count = 1;
+};
+
+/// A constructor, assignment operator or destructor.
+struct SpecialMember {
+  enum Role : std::uint8_t { Construct, Copy, Move, CopyAssign, MoveAssign, Destroy };
+
+  Role role = Construct;
+  std::string symbol;
+};
+
+/// How far a value extends past its own bytes.
+enum class Reach : std::uint8_t {
+  Bytes,    // not at all
+  Owned,    // to memory that belongs to it alone
+  Borrowed, // to any memory: a handle, or a view
+};
+
+struct ValueType {
+  enum Kind : std::uint8_t {
+    Scalar,  // a number, or a handle
+    Trivial, // an object that can be copied as bytes
+    Managed, // an object that only its special members can copy
+  };
+
+  std::string name;
+  Kind kind = Scalar;
+  Reach reach = Reach::Bytes;
+  uint64_t size = 0;     // 0 if an object of this type may be larger than the type says
+  uint64_t dataSize = 0; // without padding at the end that another object may use
+  uint64_t alignment = 1;
+  bool isSigned = false;
+  std::vector<Field> fields; // empty if there are very many
+  std::vector<SpecialMember> members;
+  std::string blank; // a function that returns a default-constructed object, if there is one
+};
+
+enum class Mode : std::uint8_t { In, Out, InOut };
+
+struct Parameter {
+  enum Passing : std::uint8_t {
+    Registers, // in `count` IR arguments, which lie in the object as in a struct at `offset`
+    Address,   // the address of the caller's object
+    Temporary, // the address of a copy, which the callee may change
+  };
+
+  std::string name;
+  int type = none;
+  Mode mode = Mode::In;
+  Passing passing = Registers;
+  unsigned argument = 0;
+  unsigned count = 1;
+  uint64_t offset = 0;
+};
+
+/// One function that bears an op's name: an overload, or an instantiation of a template.
+struct Op {
+  std::string name;
+  std::string symbol;
+  bool pure = false;
+  std::vector<Parameter> parameters;
+  int result = none;
+  bool resultInMemory = false; // through `sret`, the first IR argument
+  uint64_t resultOffset = 0;
+  bool isBuiltin = false; // Clang may call the LLVM intrinsic of the same name instead
+
+  /// The first parameter that the op writes. In a rule, it is the value of a call.
+  const Parameter *output() const {
+    for (const Parameter &parameter : parameters)
+      if (parameter.mode != Mode::In)
+        return &parameter;
+    return nullptr;
+  }
+  int valueType() const { return output() ? output()->type : result; }
+};
+
+/// One term of a left side. A call's operands are its parameters that are not `val=out`.
+struct Node {
+  enum Kind : std::uint8_t { Call, Variable, Integer, Float };
+
+  Kind kind = Call;
+  int index = none; // of the op or the variable
+  int64_t integer = 0;
+  double real = 0;
+  std::vector<unsigned> operands;
+};
+
+struct Variable {
+  /// What the right side needs, if the rule's value goes to an output parameter.
+  enum Placement : std::uint8_t { Anywhere, ApartFromOutput, InOutput };
+
+  std::string name;
+  Placement placement = Anywhere;
+  bool isMoved = false; // the right side moves from it, as it can't be copied
+};
+
+/// A rule for one choice among the overloads on its left side.
+///
+/// Clang compiles its parts as functions, so it alone decides on conversions, temporaries and
+/// clean-ups. All take the same pointers: to the outermost call's output, if it has one; to each
+/// variable; and to the output of each inner call that has one. `right` and `left` return what
+/// the outermost call returns.
+struct Instance {
+  std::vector<Node> nodes; // operands before their call, so the outermost call is last
+  std::vector<Variable> variables;
+  std::string right;
+  std::string condition; // empty if the rule has none
+  std::string left;      // what runs when a run-time test fails; empty if it can't be rebuilt
+
+  /// Evaluates both sides, and returns `comparison(left, leftCount, right, rightCount)`, which is
+  /// only declared: whether two arrays of `comparedType` differ. Empty unless the user asked.
+  std::string check;
+  std::string comparison;
+  int comparedType = none;
+};
+
+struct Rule {
+  std::string text;
+  unsigned rightCalls = 0;
+  std::vector<Instance> instances;
+};
+
+struct Library {
+  std::vector<ValueType> types;
+  std::vector<Op> ops;
+  std::vector<Rule> rules; // the first that matches a call wins
+  bool hasExceptions = false;
+};
+
+} // namespace tessera::annotate

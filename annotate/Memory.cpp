@@ -1,0 +1,467 @@
+#include "annotate/Memory.h"
+
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/ConstantFolding.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/PatternMatch.h"
+
+#include <map>
+
+using namespace llvm;
+
+namespace tessera::annotate {
+namespace {
+
+/// A sanitizer's checks look at addresses, but neither keep them nor write through them.
+bool isSanitizerCheck(const Instruction &instruction) {
+  return instruction.hasMetadata(LLVMContext::MD_nosanitize) &&
+         isa<CallBase, PtrToIntInst, ICmpInst>(instruction);
+}
+
+bool holdsPointer(Type *type) {
+  return type->isPointerTy() || any_of(type->subtypes(), holdsPointer);
+}
+
+/// A constant or an empty object, such as an allocator, gives a constructor nothing to change.
+bool isInert(const Value *argument, const DataLayout &layout) {
+  if (const auto *slot = dyn_cast<AllocaInst>(argument))
+    return slot->getAllocatedType()->isStructTy() &&
+           layout.getTypeAllocSize(slot->getAllocatedType()) == 1;
+  if (const auto *global = dyn_cast<GlobalVariable>(argument))
+    return global->isConstant();
+  return !holdsPointer(argument->getType());
+}
+
+int64_t extentOf(const ValueType &type) { return type.size ? type.dataSize : Region::unknownSize; }
+
+} // namespace
+
+Memory::Memory(Function &function, Catalog &catalog)
+    : catalog(catalog), layout(function.getDataLayout()), dominators(function) {
+  std::vector<BasicBlock *> order;
+  append_range(order, ReversePostOrderTraversal<Function *>(&function));
+  for (auto [number, block] : enumerate(order)) {
+    unsigned begin = allSteps.size();
+    for (Instruction &instruction : *block)
+      if (std::optional<Step> step = describe(instruction)) {
+        positions[&instruction] = allSteps.size();
+        allSteps.push_back(std::move(*step));
+      }
+    blocks[block] = {unsigned(number), begin, unsigned(allSteps.size())};
+  }
+
+  for (Argument &argument : function.args())
+    if (argument.hasByValAttr() || (argument.hasStructRetAttr() && argument.hasNoAliasAttr()))
+      locals[&argument] = examine(argument);
+  for (Instruction &instruction : function.getEntryBlock())
+    if (isa<AllocaInst>(instruction))
+      locals[&instruction] = examine(instruction);
+  numberValues(order);
+}
+
+//===--- The effects of one instruction ---===//
+
+void Memory::addAccess(Step &step, Access::Kind kind, Value *pointer, int64_t size) const {
+  step.accesses.push_back({kind, pointer, regionAt(pointer, size)});
+}
+
+std::optional<Step> Memory::describe(Instruction &instruction) const {
+  Step step{&instruction};
+  auto *call = dyn_cast<CallBase>(&instruction);
+  auto *bytes = dyn_cast<MemIntrinsic>(&instruction);
+  if (isa<LoadInst, StoreInst>(instruction) && !instruction.isVolatile() &&
+      !instruction.isAtomic()) {
+    TypeSize size = layout.getTypeStoreSize(getLoadStoreType(&instruction));
+    addAccess(step, isa<LoadInst>(instruction) ? Access::Load : Access::Store,
+              getLoadStorePointerOperand(&instruction),
+              size.isFixed() ? int64_t(size.getFixedValue()) : Region::unknownSize);
+  } else if (!call) {
+    if (!instruction.mayReadOrWriteMemory())
+      return std::nullopt;
+    step.readsAnything = step.writesAnything = step.isObservable = true;
+  } else if (bytes && !bytes->isVolatile()) {
+    auto *length = dyn_cast<ConstantInt>(bytes->getLength());
+    int64_t size = length ? length->getLimitedValue(Region::unknownSize) : Region::unknownSize;
+    auto *copy = dyn_cast<MemTransferInst>(bytes);
+    if (copy)
+      addAccess(step, length ? Access::CopySource : Access::Load, copy->getRawSource(), size);
+    addAccess(step, copy && length ? Access::CopyBytes : Access::Unknown, bytes->getRawDest(),
+              size);
+  } else if (call->isLifetimeStartOrEnd()) {
+    auto *slot = dyn_cast<AllocaInst>(call->getArgOperand(0));
+    std::optional<TypeSize> size = slot ? slot->getAllocationSize(layout) : std::nullopt;
+    bool starts = call->getIntrinsicID() == Intrinsic::lifetime_start;
+    addAccess(step, starts ? Access::StartLifetime : Access::EndLifetime, call->getArgOperand(0),
+              size && size->isFixed() ? int64_t(size->getFixedValue()) : Region::unknownSize);
+  } else if (const Op *op = catalog.opCalledBy(*call)) {
+    describeOp(step, *op);
+  } else if (const Catalog::Member *member = catalog.memberCalledBy(*call)) {
+    describeMember(step, *member);
+  } else if (isAssumeLikeIntrinsic(call) || isSanitizerCheck(*call)) {
+    return std::nullopt;
+  } else {
+    Behaviour behaviour = catalog.behaviourOf(*call);
+    step.readsAnything = !call->doesNotAccessMemory();
+    step.writesAnything = behaviour.writesAnything;
+    step.isObservable = behaviour.isObservable;
+    step.mayThrow = behaviour.mayThrow;
+    for (GlobalVariable *global : behaviour.writtenGlobals)
+      addAccess(step, Access::Unknown, global, Region::unknownSize);
+  }
+  return step;
+}
+
+void Memory::describeOp(Step &step, const Op &op) const {
+  auto *call = cast<CallBase>(step.instruction);
+  for (const Parameter &parameter : op.parameters) {
+    if (parameter.passing == Parameter::Registers)
+      continue;
+    auto add = [&](Access::Kind kind) {
+      addAccess(step, kind, call->getArgOperand(parameter.argument),
+                extentOf(catalog.type(parameter.type)));
+      step.accesses.back().parameter = &parameter;
+    };
+    if (parameter.mode != Mode::Out)
+      add(Access::Operand);
+    if (parameter.mode != Mode::In)
+      add(Access::Output);
+    if (parameter.passing == Parameter::Temporary && !call->isByValArgument(parameter.argument))
+      add(Access::Consume);
+  }
+  if (op.resultInMemory)
+    addAccess(step, Access::Result, call->getArgOperand(0), extentOf(catalog.type(op.result)));
+  step.readsAnything = !op.pure || catalog.reachOfInputs(op) == Reach::Borrowed;
+  step.writesAnything = step.isObservable = !op.pure;
+  step.mayThrow = !call->doesNotThrow();
+}
+
+void Memory::describeMember(Step &step, const Catalog::Member &member) const {
+  auto *call = cast<CallBase>(step.instruction);
+  auto add = [&](Access::Kind kind, unsigned argument) {
+    addAccess(step, kind, call->getArgOperand(argument), extentOf(*member.type));
+  };
+  step.mayThrow = !call->doesNotThrow();
+  if (member.role == SpecialMember::Destroy)
+    return add(Access::Destroy, 0);
+  if (member.role == SpecialMember::Construct) {
+    step.readsAnything = step.writesAnything = step.isObservable =
+        !all_of(drop_begin(call->args()), [&](Value *value) { return isInert(value, layout); });
+    return add(Access::Construct, 0);
+  }
+  bool constructs = member.role == SpecialMember::Copy || member.role == SpecialMember::Move;
+  add(Access::CopySource, 1);
+  add(constructs ? Access::CopyConstruct : Access::Assign, 0);
+  if (member.role == SpecialMember::Move || member.role == SpecialMember::MoveAssign)
+    add(Access::Consume, 1);
+}
+
+//===--- Addresses ---===//
+
+Memory::Local Memory::examine(Value &object) const {
+  Local local;
+  SmallVector<Value *> pointers{&object};
+  while (!pointers.empty()) {
+    Value *pointer = pointers.pop_back_val();
+    for (Use &use : pointer->uses()) {
+      auto *user = cast<Instruction>(use.getUser());
+      if (isa<GetElementPtrInst>(user)) {
+        pointers.push_back(user);
+        continue;
+      }
+      if (isSanitizerCheck(*user))
+        continue;
+      auto position = positions.find(user);
+      const Step *step = position == positions.end() ? nullptr : &allSteps[position->second];
+      // Each appearance of the pointer must be one that the step accounts for.
+      bool isAccess = isa<LoadInst, MemIntrinsic>(user) || user->isLifetimeStartOrEnd() ||
+                      (isa<StoreInst>(user) && use.getOperandNo() == 1);
+      if (const Op *op = catalog.opCalledBy(*user)) {
+        // A result that borrows may point into an operand, and so may one returned beside an
+        // output.
+        bool lends =
+            op->valueType() != none && catalog.type(op->valueType()).reach == Reach::Borrowed;
+        lends |= op->output() && !user->use_empty() && holdsPointer(user->getType());
+        isAccess = (op->resultInMemory && use.getOperandNo() == 0) ||
+                   any_of(op->parameters, [&](const Parameter &parameter) {
+                     return parameter.passing != Parameter::Registers &&
+                            parameter.argument == use.getOperandNo() &&
+                            (!lends || parameter.mode != Mode::In) &&
+                            (user->use_empty() || parameter.mode == Mode::In || !lends);
+                   });
+      } else if (const Catalog::Member *member = catalog.memberCalledBy(*user)) {
+        isAccess = use.getOperandNo() < (member->role == SpecialMember::Construct ? 1 : 2);
+      }
+      if (!step || !isAccess || step->accesses.empty()) {
+        local.isExposed = true;
+        continue;
+      }
+      local.steps.push_back(step);
+      local.leaksPointers |=
+          isa<MemTransferInst>(user) || (isa<LoadInst>(user) && holdsPointer(user->getType()));
+    }
+  }
+  sort(local.steps);
+  local.steps.erase(unique(local.steps), local.steps.end());
+  return local;
+}
+
+/// Finds addresses and scalars that are computed twice, or stored and loaded again. The IR stays
+/// as it is, and floating-point arithmetic is never folded.
+void Memory::numberValues(ArrayRef<BasicBlock *> order) {
+  std::map<std::vector<uintptr_t>, Value *> known;
+  auto firstWith = [&](std::vector<uintptr_t> key, Instruction &instruction) {
+    key.push_back(instruction.getOpcode());
+    key.push_back(uintptr_t(instruction.getType()));
+    return known.try_emplace(std::move(key), &instruction).first->second;
+  };
+
+  auto numberLoad = [&](LoadInst &load, const Region &region) -> Value * {
+    if (auto *global = dyn_cast<Constant>(region.base))
+      if (Constant *folded = ConstantFoldLoadFromConstPtr(
+              global, load.getType(),
+              APInt(layout.getIndexTypeSizeInBits(global->getType()), region.offset, true), layout))
+        return folded;
+    Value *state = lastWrite(region, false, &load);
+    auto *store = dyn_cast<StoreInst>(state);
+    if (store && store->isSimple() && store->getValueOperand()->getType() == load.getType() &&
+        stepOf(store).accesses.front().region.startsWith(region))
+      return canonical(store->getValueOperand());
+    return firstWith({uintptr_t(region.base), uintptr_t(region.offset), uintptr_t(state)}, load);
+  };
+
+  auto numberExpression = [&](Instruction &instruction) -> Value * {
+    std::vector<uintptr_t> key;
+    SmallVector<Constant *> constants;
+    for (Value *operand : instruction.operand_values()) {
+      key.push_back(uintptr_t(canonical(operand)));
+      if (auto *constant = dyn_cast<Constant>(canonical(operand)))
+        constants.push_back(constant);
+    }
+    if (constants.size() == key.size() && !isa<FPMathOperator>(instruction))
+      if (Constant *folded = ConstantFoldInstOperands(&instruction, constants, layout))
+        return folded;
+    // Clang widens a bool to store it, and narrows it again after the load.
+    using namespace PatternMatch;
+    Value *narrow = nullptr;
+    if (isa<TruncInst>(instruction) &&
+        match(canonical(instruction.getOperand(0)), m_ZExt(m_Value(narrow))) &&
+        narrow->getType() == instruction.getType())
+      return canonical(narrow);
+    if (auto *address = dyn_cast<GetElementPtrInst>(&instruction))
+      key.push_back(uintptr_t(address->getSourceElementType()));
+    if (auto *piece = dyn_cast<ExtractValueInst>(&instruction))
+      append_range(key, piece->indices());
+    return firstWith(std::move(key), instruction);
+  };
+
+  for (BasicBlock *block : order)
+    for (Instruction &instruction : *block) {
+      Value *same = &instruction;
+      if (auto position = positions.find(&instruction); position != positions.end()) {
+        Step &step = allSteps[position->second];
+        for (Access &access : step.accesses)
+          access.region = regionAt(access.pointer, access.region.size);
+        if (isa<LoadInst>(instruction) && !step.accesses.empty())
+          same = numberLoad(cast<LoadInst>(instruction), step.accesses.front().region);
+      } else if (isa<GetElementPtrInst, CastInst, BinaryOperator, UnaryOperator, WithOverflowInst,
+                     ExtractValueInst>(instruction)) {
+        same = numberExpression(instruction);
+      }
+      if (same != &instruction)
+        equals[&instruction] = same;
+    }
+}
+
+Region Memory::regionAt(Value *pointer, int64_t size) const {
+  Region region{.base = canonical(pointer), .size = size};
+  while (auto *address = dyn_cast<GEPOperator>(region.base)) {
+    APInt offset(layout.getIndexTypeSizeInBits(address->getType()), 0);
+    if (!address->accumulateConstantOffset(layout, offset) || !offset.isSignedIntN(40))
+      break;
+    region.offset += offset.getSExtValue();
+    region.base = canonical(address->getPointerOperand());
+  }
+  region.object = region.base;
+  while (auto *address = dyn_cast<GEPOperator>(region.object))
+    region.object = canonical(address->getPointerOperand());
+  return region;
+}
+
+Region Memory::regionOf(Value *pointer, const ValueType &type) const {
+  return regionAt(pointer, extentOf(type));
+}
+
+bool Memory::isPrivate(const Value *object) const {
+  auto found = locals.find(object);
+  return found != locals.end() && !found->second.isExposed;
+}
+
+bool Memory::isSealed(const Value *object) const {
+  return isPrivate(object) && !locals.at(object).leaksPointers;
+}
+
+ArrayRef<const Step *> Memory::stepsOn(const Value *object) const {
+  return locals.at(object).steps;
+}
+
+bool Memory::mayOverlap(const Region &a, const Region &b) const {
+  if (a.base == b.base)
+    return a.offset < b.end() && b.offset < a.end();
+  if (a.object == b.object)
+    return true;
+  auto excludes = [&](const Value *object, const Value *other) {
+    const auto *global = dyn_cast<GlobalVariable>(object);
+    return isPrivate(object) || (isa<AllocaInst>(object) && isa<Argument>(other)) ||
+           (global && global->hasLocalLinkage() && !catalog.isAddressTaken(*global));
+  };
+  return !(isIdentifiedObject(a.object) && isIdentifiedObject(b.object)) &&
+         !excludes(a.object, b.object) && !excludes(b.object, a.object);
+}
+
+//===--- Writes ---===//
+
+/// An op promises not to change an object that it takes `byref`, by any path.
+static bool promisesToKeep(const Step &step, const Region &region) {
+  return any_of(step.accesses, [&](const Access &access) {
+    return access.kind == Access::Operand && access.parameter->mode == Mode::In &&
+           access.parameter->passing == Parameter::Address && access.region.covers(region);
+  });
+}
+
+bool Memory::mayWrite(const Step &step, const Region &region) const {
+  if (step.writesAnything && !isPrivate(region.object) && !promisesToKeep(step, region))
+    return true;
+  return any_of(step.accesses, [&](const Access &access) {
+    // No pointer to a live object leads into storage whose life is only beginning.
+    return access.writes() && mayOverlap(access.region, region) &&
+           (access.kind != Access::StartLifetime || access.region.object == region.object);
+  });
+}
+
+bool Memory::mayWriteThroughPointers(const Step &step, Reach reach) const {
+  if (reach == Reach::Bytes)
+    return false;
+  return step.writesAnything || any_of(step.accesses, [&](const Access &access) {
+           const Value *object = access.region.object;
+           if (!access.writes() || access.initialises())
+             return false;
+           // A view may look at memory that a private object owns, once a pointer has left it.
+           if (reach == Reach::Borrowed && access.kind >= Access::Assign &&
+               access.kind <= Access::Destroy && !isSealed(object))
+             return true;
+           if (isPrivate(object))
+             return false;
+           const auto *global = dyn_cast<GlobalVariable>(object);
+           if (global && !catalog.isAddressTaken(*global))
+             return reach == Reach::Borrowed && !global->hasLocalLinkage();
+           // A named object that is written as a whole is no part of what another one owns.
+           return reach == Reach::Borrowed || access.kind < Access::Assign ||
+                  !isIdentifiedObject(object) || isa<CallBase>(object);
+         });
+}
+
+bool Memory::changesValue(const Step &step, const Region &region, bool withOwnedMemory) const {
+  if (mayWrite(step, region))
+    return true;
+  if (!withOwnedMemory || !mayWriteThroughPointers(step, Reach::Owned))
+    return false;
+  // An op that is not pure can't find what a sealed object owns.
+  return !catalog.opCalledBy(*step.instruction) ||
+         !(isSealed(region.object) || promisesToKeep(step, region));
+}
+
+ArrayRef<Step> Memory::stepsIn(const BasicBlock *block) const {
+  const Block &range = blocks.at(block);
+  return steps().slice(range.begin, range.end - range.begin);
+}
+
+Value *Memory::lastWrite(const Region &region, bool withOwnedMemory, const Instruction *before) {
+  unsigned start = positions.at(before);
+  Query query{region.base, region.offset, region.size, withOwnedMemory};
+  auto [latestPosition, latestAnswer] = latestAnswers.lookup(query);
+  auto answer = [&](Value *state) { return (latestAnswers[query] = {start, state}).second; };
+  auto changes = [&](const Step &step) { return changesValue(step, region, withOwnedMemory); };
+
+  unsigned visited = 0;
+  auto *block = const_cast<BasicBlock *>(before->getParent());
+  for (unsigned position = start;;) {
+    for (unsigned begin = blocks.at(block).begin; position > begin;) {
+      const Step &step = allSteps[--position];
+      if (changes(step) || ++visited > searchLimit)
+        return answer(step.instruction);
+      if (latestAnswer && position == latestPosition)
+        return answer(latestAnswer);
+    }
+    DomTreeNode *parent = dominators.getNode(block)->getIDom();
+    if (!parent)
+      return answer(block);
+
+    SmallSetVector<const BasicBlock *, 8> passed;
+    passed.insert_range(predecessors(block));
+    for (size_t next = 0; next < passed.size(); ++next) {
+      const BasicBlock *other = passed[next];
+      if (other == parent->getBlock() || !blocks.contains(other))
+        continue;
+      visited += 1 + stepsIn(other).size();
+      if (visited > searchLimit || any_of(stepsIn(other), changes))
+        return answer(block);
+      passed.insert_range(predecessors(other));
+    }
+    block = parent->getBlock();
+    position = blocks.at(block).end;
+  }
+}
+
+Value *Memory::lastDefinition(const Region &region, const Instruction *before) const {
+  unsigned position = positions.at(before);
+  for (unsigned visited = 0; position > 0 && visited < searchLimit; ++visited) {
+    const Step &step = allSteps[--position];
+    for (const Access &access : step.accesses)
+      if (access.writes() && access.kind != Access::Consume && access.region.covers(region) &&
+          dominates(step.instruction, before))
+        return step.instruction;
+  }
+  return const_cast<BasicBlock *>(before->getParent());
+}
+
+Interval Memory::between(const Instruction *first, const Instruction *second) const {
+  Interval interval;
+  auto add = [&](unsigned begin, unsigned end) {
+    interval.isTooLong |= interval.steps.size() + (end - begin) > searchLimit;
+    for (unsigned position = begin; position < end && !interval.isTooLong; ++position)
+      interval.steps.push_back(&allSteps[position]);
+  };
+  const BasicBlock *top = first->getParent(), *bottom = second->getParent();
+  if (top == bottom) {
+    add(positions.at(first) + (first != second), positions.at(second));
+    return interval;
+  }
+  add(positions.at(first) + 1, blocks.at(top).end);
+  add(blocks.at(bottom).begin, positions.at(second));
+
+  SmallSetVector<const BasicBlock *, 8> passed;
+  passed.insert(top);
+  passed.insert_range(predecessors(bottom));
+  for (size_t next = 1; next < passed.size() && !interval.isTooLong; ++next) {
+    const BasicBlock *block = passed[next];
+    if (!blocks.contains(block))
+      continue;
+    interval.isTooLong |= next > searchLimit;
+    interval.endRepeats |= block == bottom;
+    add(block == bottom ? positions.at(second) : blocks.at(block).begin, blocks.at(block).end);
+    passed.insert_range(predecessors(block));
+  }
+  for (const BasicBlock *block : passed)
+    for (const BasicBlock *successor : successors(block)) {
+      bool isAbnormal = successor->isEHPad() || (isa<UnreachableInst>(successor->getTerminator()) &&
+                                                 stepsIn(successor).empty());
+      bool leadsToEnd = successor == bottom || (passed.contains(successor) && successor != top);
+      interval.endIsCertain &= isAbnormal || leadsToEnd;
+    }
+  sort(interval.steps);
+  return interval;
+}
+
+} // namespace tessera::annotate

@@ -1,0 +1,290 @@
+#include "annotate/Program.h"
+
+#include "annotate/Plan.h"
+
+#include "llvm/Analysis/CFG.h"
+#include "llvm/Analysis/InlineCost.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
+#include "llvm/Transforms/Utils/PromoteMemToReg.h"
+
+using namespace llvm;
+
+namespace tessera::annotate {
+namespace {
+
+constexpr StringRef historyMetadata = "tessera.firing";
+/// In instructions before any optimisation, not counting a sanitizer's.
+constexpr unsigned maxWrapperSize = 200;
+constexpr unsigned maxWrapperDepth = 16;
+
+/// A call that returns twice, or a jump to a label's address, has paths that the CFG lacks or
+/// that a copy can't keep.
+bool canRewrite(const Function &function) {
+  return !function.callsFunctionThatReturnsTwice() &&
+         none_of(function, [](const BasicBlock &block) { return block.hasAddressTaken(); });
+}
+
+void replaceBody(Function &original, Function &copy) {
+  for (BasicBlock &block : original)
+    block.dropAllReferences();
+  while (!original.empty())
+    original.begin()->eraseFromParent();
+  original.splice(original.end(), &copy);
+  for (auto [from, to] : zip(copy.args(), original.args()))
+    from.replaceAllUsesWith(&to);
+  original.setAttributes(copy.getAttributes());
+  if (copy.hasPersonalityFn())
+    original.setPersonalityFn(copy.getPersonalityFn());
+}
+
+} // namespace
+
+const Firing *History::of(const Instruction &call) const {
+  MDNode *note = call.getMetadata(historyMetadata);
+  return note ? &firings[mdconst::extract<ConstantInt>(note->getOperand(0))->getZExtValue()]
+              : nullptr;
+}
+
+void History::record(ArrayRef<Instruction *> calls, Firing firing) {
+  for (Instruction *call : calls) {
+    Constant *index = ConstantInt::get(Type::getInt32Ty(call->getContext()), firings.size());
+    call->setMetadata(historyMetadata,
+                      MDNode::get(call->getContext(), ConstantAsMetadata::get(index)));
+  }
+  firings.push_back(std::move(firing));
+}
+
+void History::forget(Function &function) {
+  unsigned kind = function.getContext().getMDKindID(historyMetadata);
+  for (Instruction &instruction : instructions(function))
+    instruction.setMetadata(kind, nullptr);
+}
+
+void promoteScalars(Function &function) {
+  // Promoting a pointer can free the variable that it pointed to.
+  for (DominatorTree dominators(function);;) {
+    SmallVector<AllocaInst *> slots;
+    for (Instruction &instruction : function.getEntryBlock())
+      if (auto *slot = dyn_cast<AllocaInst>(&instruction); slot && isAllocaPromotable(slot))
+        slots.push_back(slot);
+    if (slots.empty())
+      break;
+    PromoteMemToReg(slots, dominators);
+  }
+  // Clang guards some destructors with flags, which are now constants.
+  for (BasicBlock &block : function)
+    ConstantFoldTerminator(&block);
+  EliminateUnreachableBlocks(function);
+}
+
+Function *makeWorkingCopy(Function &original) {
+  Function *copy = Function::Create(original.getFunctionType(), Function::ExternalLinkage,
+                                    original.getAddressSpace(), "", original.getParent());
+  copy->copyAttributesFrom(&original);
+  copy->setSubprogram(original.getSubprogram());
+  ValueToValueMapTy map;
+  for (auto [from, to] : zip(original.args(), copy->args()))
+    map[&from] = &to;
+  for (BasicBlock &block : original)
+    map[&block] = CloneBasicBlock(&block, map, "", copy, nullptr, /*MapAtoms=*/false);
+  SmallVector<BasicBlock *> blocks(make_pointer_range(*copy));
+  remapInstructionsInBlocks(blocks, map);
+  promoteScalars(*copy);
+  return copy;
+}
+
+Program::Program(Module &module, const Library &library, const Settings &settings)
+    : catalog(module, library), settings(settings) {
+  for (Function *part : catalog.generated()) {
+    promoteScalars(*part);
+    // Inlining would leave an alias scope in the user's function for each firing.
+    if (!part->arg_empty())
+      part->removeParamAttr(0, Attribute::NoAlias);
+  }
+  for (auto [rule, described] : enumerate(library.rules))
+    for (auto [index, instance] : enumerate(described.instances))
+      instancesByRoot[instance.nodes.back().index].push_back({unsigned(rule), unsigned(index)});
+}
+
+bool Program::isWrapperCall(const Instruction &instruction, const Function &caller) const {
+  const auto *call = dyn_cast<CallBase>(&instruction);
+  const Function *callee = call ? call->getCalledFunction() : nullptr;
+  return wrappers.contains(callee) && callee != &caller && !call->isMustTailCall() &&
+         !call->getAttributes().hasFnAttr(Attribute::NoInline) &&
+         AttributeFuncs::areInlineCompatible(caller, *callee) &&
+         caller.getFnAttribute("target-features") == callee->getFnAttribute("target-features");
+}
+
+std::optional<unsigned> Program::wrapperSize(Function &function) {
+  // At -O0 every function is `noinline`, so there the attribute says nothing about the user's wish.
+  if (catalog.opFor(&function) || catalog.isMember(&function) || function.isInterposable() ||
+      function.isPresplitCoroutine() ||
+      (function.hasFnAttribute(Attribute::NoInline) && !function.hasOptNone()) ||
+      (settings.isPinned && settings.isPinned(function)))
+    return std::nullopt;
+  unsigned size = 0;
+  for (const Instruction &instruction : instructions(function)) {
+    size += isWrapperCall(instruction, function)
+                ? wrappers.at(cast<CallBase>(instruction).getCalledFunction()).size
+                : !instruction.hasMetadata(LLVMContext::MD_nosanitize);
+    if (size > maxWrapperSize)
+      return std::nullopt;
+  }
+  SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> loops;
+  FindFunctionBackedges(function, loops);
+  if (!loops.empty() || !isInlineViable(function).isSuccess())
+    return std::nullopt;
+  return size;
+}
+
+std::vector<std::vector<Function *>> Program::groups() {
+  SetVector<Function *> found;
+  auto addCallersOf = [&](Function &callee) {
+    for (User *user : callee.users())
+      if (auto *call = dyn_cast<CallBase>(user); call && call->getCalledFunction() == &callee)
+        found.insert(call->getFunction());
+  };
+  for (Function &function : catalog.module)
+    if (catalog.opFor(&function))
+      addCallersOf(function);
+  // Sizes are lower bounds for now: they leave out the wrappers inside.
+  for (size_t next = 0; next < found.size(); ++next)
+    if (!catalog.generated().contains(found[next]) && wrapperSize(*found[next]))
+      addCallersOf(*found[next]);
+
+  std::vector<std::vector<Function *>> groups(maxWrapperDepth + 1);
+  DenseSet<const Function *> seen;
+  auto place = [&](auto &self, Function &function, unsigned depth) -> void {
+    if (!found.contains(&function) || !seen.insert(&function).second)
+      return;
+    unsigned group = 0;
+    for (Instruction &instruction : instructions(function))
+      if (auto *call = dyn_cast<CallBase>(&instruction); call && call->getCalledFunction()) {
+        if (depth < maxWrapperDepth)
+          self(self, *call->getCalledFunction(), depth + 1);
+        if (isWrapperCall(*call, function))
+          group = std::max(group, wrappers.at(call->getCalledFunction()).group + 1);
+      }
+    if (catalog.generated().contains(&function) || !canRewrite(function))
+      return;
+    groups[group].push_back(&function);
+    if (std::optional<unsigned> size = wrapperSize(function); size && group < maxWrapperDepth)
+      wrappers[&function] = {*size, group};
+  };
+  for (Function &function : catalog.module)
+    place(place, function, 0);
+  erase_if(groups, [](const auto &group) { return group.empty(); });
+  return groups;
+}
+
+void Program::open(ArrayRef<Function *> functions) {
+  for (Function *original : functions) {
+    Body &body = bodies[original->getName()];
+    body = {original, makeWorkingCopy(*original)};
+    SmallVector<std::pair<CallBase *, unsigned>> calls;
+    for (Instruction &instruction : instructions(*body.copy))
+      if (isWrapperCall(instruction, *original))
+        calls.emplace_back(cast<CallBase>(&instruction), maxWrapperDepth + 1);
+    bool inlines = !calls.empty();
+    // Wrappers that call each other have different groups, so following only descents ends.
+    while (!calls.empty()) {
+      auto [call, outerGroup] = calls.pop_back_val();
+      unsigned group = wrappers.at(call->getCalledFunction()).group;
+      InlineFunctionInfo inlined;
+      if (group < outerGroup && InlineFunction(*call, inlined, true).isSuccess())
+        for (CallBase *inner : inlined.InlinedCallSites)
+          if (isWrapperCall(*inner, *original))
+            calls.emplace_back(inner, group);
+    }
+    if (inlines)
+      promoteScalars(*body.copy);
+    analyse(body);
+    body.firingsLeft = 1024 + 16 * int64_t(body.versions->sites().size());
+  }
+}
+
+void Program::analyse(Body &body) {
+  body.versions = std::make_unique<Versions>(*body.copy, catalog);
+}
+
+void Program::reportOnce(const Report &report) {
+  const DILocation *where = report.where;
+  if (reported
+          .emplace(where ? where->getFile() : nullptr, where ? where->getLine() : 0,
+                   where ? where->getColumn() : 0, report.message)
+          .second)
+    settings.report(report);
+}
+
+void Program::explain(Body &body) {
+  for (const Site &site : body.versions->sites()) {
+    auto candidates = instancesByRoot.find(catalog.indexOf(*site.op));
+    if (candidates == instancesByRoot.end() || !(settings.explainsMisses || body.hasChanged))
+      continue;
+    for (InstanceId id : candidates->second) {
+      auto outcome = planRewrite(*this, body, id, site, /*explains=*/true);
+      const auto *refusal = std::get_if<Refusal>(&outcome);
+      if (!refusal || refusal->reason.empty())
+        continue;
+      const DILocation *where = site.call->getDebugLoc();
+      if (!refusal->cycle.empty())
+        reportOnce({Report::Warning, where, refusal->reason, refusal->cycle});
+      else if (settings.explainsMisses)
+        reportOnce(
+            {Report::Missed,
+             where,
+             "rule '" + catalog.library.rules[id.rule].text + "' not applied: " + refusal->reason,
+             {},
+             refusal->culprit ? refusal->culprit->getDebugLoc().get() : nullptr});
+    }
+  }
+}
+
+void Program::close() {
+  for (Body &body : make_second_range(bodies)) {
+    if (body.isSettled)
+      explain(body);
+    body.versions.reset();
+    if (body.hasChanged) {
+      replaceBody(*body.original, *body.copy);
+      changed.push_back(body.original);
+    }
+    body.copy->eraseFromParent();
+  }
+  bodies.clear();
+}
+
+void Program::forgetHistory() {
+  for (Function *function : concat<Function *const>(changed, catalog.generated()))
+    History::forget(*function);
+}
+
+void Program::removeGenerated() {
+  removeFromUsedLists(catalog.module, [&](Constant *used) {
+    return catalog.generated().contains(dyn_cast<Function>(used));
+  });
+
+  // At -O0 nothing else would remove them, and they might need a library that is not linked.
+  SetVector<Function *> unneeded = catalog.generated();
+  while (!unneeded.empty()) {
+    Function *function = unneeded.pop_back_val();
+    function->removeDeadConstantUsers();
+    const Comdat *comdat = function->getComdat();
+    if (!function->use_empty() || !function->isDiscardableIfUnused() ||
+        (comdat && comdat->getUsers().size() > 1) ||
+        (settings.isPinned && settings.isPinned(*function)))
+      continue;
+    for (Instruction &instruction : instructions(*function))
+      for (Value *operand : instruction.operand_values())
+        if (auto *callee = dyn_cast<Function>(operand))
+          unneeded.insert(callee);
+    function->eraseFromParent();
+  }
+}
+
+} // namespace tessera::annotate

@@ -1,0 +1,303 @@
+#include "annotate/Syntax.h"
+
+#include "llvm/ADT/APFloat.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/Error.h"
+
+using namespace llvm;
+
+namespace tessera::annotate {
+namespace {
+
+/// Bytes past ASCII count as letters, so that a parameter keeps its accents.
+bool startsName(char c) { return isAlpha(c) || c == '_' || !isASCII(c); }
+bool continuesName(char c) { return startsName(c) || isDigit(c); }
+
+/// Keeps the first error. After it the input looks empty, so every loop ends.
+class Scanner {
+public:
+  explicit Scanner(StringRef text) : text(text), rest(text.ltrim()) {}
+
+  std::optional<SyntaxError> error;
+
+protected:
+  unsigned offset() const { return text.size() - rest.size(); }
+  char peek() const { return rest.empty() ? '\0' : rest.front(); }
+
+  void fail(unsigned where, const Twine &message) {
+    if (!error)
+      error = SyntaxError{where, message.str()};
+    rest = text.drop_front(text.size());
+  }
+
+  StringRef take(size_t count) {
+    StringRef taken = rest.take_front(count);
+    rest = rest.drop_front(taken.size()).ltrim();
+    return taken;
+  }
+
+  bool accept(StringRef token) { return rest.starts_with(token) && !take(token.size()).empty(); }
+
+  void expect(StringRef token, const Twine &context) {
+    if (!accept(token))
+      fail(offset(), "expected '" + token + "' " + context);
+  }
+
+  StringRef peekName() const {
+    if (!startsName(peek()))
+      return {};
+    return rest.take_while([](char c) { return continuesName(c) || c == '.'; });
+  }
+
+  bool acceptWord(StringRef word) { return peekName() == word && accept(word); }
+
+  void checkOpName(StringRef name, unsigned where) {
+    auto isPart = [](StringRef part) { return !part.empty() && startsName(part.front()); };
+    if (!name.contains('.') || !all_of(split(name, '.'), isPart))
+      fail(where, "expected an op's name, such as 'la.inv'");
+  }
+
+  void expectEnd(const Twine &what) {
+    if (!rest.empty())
+      fail(offset(), "unexpected text after the " + what);
+  }
+
+  const StringRef text;
+  StringRef rest;
+};
+
+class OpParser : public Scanner {
+public:
+  using Scanner::Scanner;
+
+  OpSyntax parse() {
+    unsigned start = offset();
+    op.name = take(peekName().size());
+    checkOpName(op.name, start);
+    op.hasList = accept("(");
+    if (op.hasList && !accept(")")) {
+      do
+        parseItem();
+      while (accept(","));
+      expect(")", "or ',' after a parameter");
+    }
+    expectEnd("op");
+    return std::move(op);
+  }
+
+private:
+  void parseItem() {
+    if (isDigit(peek()) || peekName() == "sizeof")
+      return parseSize();
+    OpSyntax::Entry entry{.offset = offset()};
+    entry.name = take(peekName().size());
+    if (entry.name.empty())
+      return fail(offset(), "expected a parameter's name");
+    if (accept(":")) {
+      entry.marker = parseMarker();
+      unsigned where = offset();
+      entry.mayAlias = acceptWord("mayalias");
+      if (entry.mayAlias && entry.marker == Mode::In)
+        fail(where, "only an output can be 'mayalias'");
+    }
+    op.entries.push_back(std::move(entry));
+  }
+
+  Mode parseMarker() {
+    if (acceptWord("byref"))
+      return Mode::In;
+    unsigned start = offset();
+    if (acceptWord("val") && accept("=")) {
+      if (acceptWord("in"))
+        return Mode::In;
+      if (acceptWord("out"))
+        return Mode::Out;
+      if (acceptWord("inout"))
+        return Mode::InOut;
+    }
+    fail(start, "expected 'byref', 'val=in', 'val=out' or 'val=inout'");
+    return Mode::In;
+  }
+
+  void parseSize() {
+    if (op.entries.empty())
+      return fail(offset(), "a size must follow the parameter that it describes");
+    OpSyntax::Size size{.entry = unsigned(op.entries.size() - 1), .offset = offset()};
+    if (acceptWord("sizeof")) {
+      expect("(", "after 'sizeof'");
+      size_t length = 0;
+      for (int depth = 0; length < rest.size() && (depth > 0 || rest[length] != ')'); ++length)
+        depth += (rest[length] == '(') - (rest[length] == ')');
+      if (length == 0)
+        fail(offset(), "expected a type");
+      size.value = take(length).rtrim().str();
+      expect(")", "after the type");
+    } else if (take(rest.take_while(continuesName).size())
+                   .getAsInteger(10, size.value.emplace<uint64_t>())) {
+      fail(size.offset, "expected a size in bytes");
+    }
+    op.sizes.push_back(std::move(size));
+  }
+
+  OpSyntax op;
+};
+
+/// C's operators, loosest first. A longer spelling comes before its prefix.
+constexpr std::pair<StringRef, int> binaryOperators[] = {
+    {"||", 1}, {"&&", 2}, {"==", 3}, {"!=", 3}, {"<=", 4}, {">=", 4}, {"<", 4},
+    {">", 4},  {"+", 5},  {"-", 5},  {"*", 6},  {"/", 6},  {"%", 6}};
+
+class RuleParser : public Scanner {
+public:
+  using Scanner::Scanner;
+
+  RuleSyntax parse() {
+    RuleSyntax rule;
+    if (acceptWord("if")) {
+      rule.condition = parseExpression();
+      expect(",", "after the condition");
+    }
+    rule.left = parseExpression();
+    expect("->", "after the left side");
+    rule.right = parseExpression();
+    expectEnd("rule");
+    check(rule);
+    return rule;
+  }
+
+private:
+  void check(const RuleSyntax &rule) {
+    if (rule.left.kind != Term::Call)
+      fail(rule.left.offset, "the left side of a rule must be a call");
+    StringSet<> bound;
+    rule.left.walk([&](const Term &term) {
+      if (term.kind == Term::Variable)
+        bound.insert(term.text);
+      if (term.kind == Term::Unary || term.kind == Term::Binary)
+        fail(term.offset, "the left side can't hold arithmetic; use a variable and a condition");
+    });
+    auto checkBound = [&](const Term &term) {
+      if (term.kind == Term::Variable && !bound.contains(term.text))
+        fail(term.offset, "variable '" + term.text + "' does not appear on the left side");
+    };
+    if (rule.condition)
+      rule.condition->walk(checkBound);
+    rule.right.walk(checkBound);
+  }
+
+  void countTerm() {
+    if (++terms > maxRuleTerms)
+      fail(offset(), "a rule can have at most " + Twine(maxRuleTerms) + " terms");
+  }
+
+  Term parseExpression(int loosest = 1) {
+    Term left = parseOperand();
+    while (!rest.starts_with("->")) {
+      const auto *found =
+          find_if(binaryOperators, [&](const auto &op) { return rest.starts_with(op.first); });
+      if (found == std::end(binaryOperators) || found->second < loosest)
+        break;
+      countTerm();
+      Term binary{Term::Binary, found->first.str(), offset()};
+      accept(found->first);
+      binary.operands.push_back(std::move(left));
+      binary.operands.push_back(parseExpression(found->second + 1));
+      left = std::move(binary);
+    }
+    return left;
+  }
+
+  Term parseOperand() {
+    countTerm();
+    if (accept("(")) {
+      Term inner = parseExpression();
+      expect(")", "to close the parenthesis");
+      return inner;
+    }
+    if ((peek() == '-' && !rest.starts_with("->")) || peek() == '!')
+      return parseUnary();
+    if (isDigit(peek()))
+      return parseNumber();
+
+    Term term{.offset = offset()};
+    term.text = take(peekName().size());
+    if (term.text.empty())
+      fail(offset(), "expected a call, a variable or a number");
+    if (term.text == "true" || term.text == "false")
+      return {Term::Integer, term.text == "true" ? "1" : "0", term.offset};
+    if (peek() != '(' && !StringRef(term.text).contains('.'))
+      return term;
+
+    term.kind = Term::Call;
+    checkOpName(term.text, term.offset);
+    expect("(", "after the op's name");
+    if (!accept(")")) {
+      do
+        term.operands.push_back(parseExpression());
+      while (accept(","));
+      expect(")", "or ',' after an argument");
+    }
+    return term;
+  }
+
+  Term parseUnary() {
+    Term unary{.kind = Term::Unary, .offset = offset()};
+    unary.text = take(1);
+    Term operand = parseOperand();
+    if (unary.text == "-" && operand.isLiteral() && operand.text.front() != '-')
+      return {operand.kind, "-" + operand.text, unary.offset};
+    unary.operands.push_back(std::move(operand));
+    return unary;
+  }
+
+  Term parseNumber() {
+    size_t length = 1;
+    auto isExponentSign = [&] {
+      return StringRef("+-").contains(rest[length]) && toLower(rest[length - 1]) == 'e';
+    };
+    while (length < rest.size() &&
+           (continuesName(rest[length]) || rest[length] == '.' || isExponentSign()))
+      ++length;
+    Term number{.kind = Term::Integer, .offset = offset()};
+    StringRef digits = take(length);
+    number.text = digits;
+    if (all_of(digits, isDigit)) {
+      if (int64_t value = 0; digits.getAsInteger(10, value))
+        fail(number.offset, "this integer does not fit in 63 bits");
+      return number;
+    }
+    number.kind = Term::Float;
+    APFloat value(APFloat::IEEEdouble());
+    bool isDecimal = digits.find_first_not_of("0123456789.eE+-") == StringRef::npos &&
+                     (isDigit(digits.back()) || digits.back() == '.');
+    if (!isDecimal ||
+        errorToBool(value.convertFromString(digits, APFloat::rmNearestTiesToEven).takeError()) ||
+        !value.isFinite())
+      fail(number.offset, "expected a decimal number without a suffix");
+    return number;
+  }
+
+  unsigned terms = 0;
+};
+
+template <typename Syntax, typename Parser>
+std::variant<Syntax, SyntaxError> parseWith(StringRef text) {
+  Parser parser(text);
+  Syntax syntax = parser.parse();
+  if (parser.error)
+    return *parser.error;
+  return syntax;
+}
+
+} // namespace
+
+std::variant<OpSyntax, SyntaxError> parseOp(StringRef text) {
+  return parseWith<OpSyntax, OpParser>(text);
+}
+
+std::variant<RuleSyntax, SyntaxError> parseRule(StringRef text) {
+  return parseWith<RuleSyntax, RuleParser>(text);
+}
+
+} // namespace tessera::annotate

@@ -1,0 +1,71 @@
+// The two small languages that a library author writes inside strings: op strings and rules.
+#pragma once
+
+#include "annotate/Library.h"
+
+#include "llvm/ADT/StringRef.h"
+
+#include <variant>
+
+namespace tessera::annotate {
+
+/// The most terms and parentheses in one rule. It also bounds every recursion over a rule.
+constexpr unsigned maxRuleTerms = 256;
+
+struct SyntaxError {
+  unsigned offset = 0; // of the offending byte in the string
+  std::string message;
+};
+
+/// `name [ "(" entry, ... ")" ]`, such as "la.solve(a: byref, sizeof(Mat), x: val=out)".
+struct OpSyntax {
+  struct Entry {
+    std::string name;
+    unsigned offset = 0;
+    std::optional<Mode> marker;
+    bool mayAlias = false;
+  };
+  /// An assertion about the entry before it: a number of bytes, or the text inside `sizeof()`.
+  struct Size {
+    unsigned entry = 0;
+    unsigned offset = 0;
+    std::variant<uint64_t, std::string> value;
+  };
+
+  std::string name;
+  bool hasList = false;
+  std::vector<Entry> entries;
+  std::vector<Size> sizes;
+};
+
+struct Term {
+  enum Kind : std::uint8_t { Call, Variable, Integer, Float, Unary, Binary };
+
+  Kind kind = Variable;
+  std::string text; // the op's or variable's name, the literal, or the operator
+  unsigned offset = 0;
+  std::vector<Term> operands;
+
+  bool isLiteral() const { return kind == Integer || kind == Float; }
+
+  /// Visits operands before the term that holds them.
+  template <typename Visitor>
+  void walk(const Visitor &visit) const {
+    for (const Term &operand : operands)
+      operand.walk(visit);
+    visit(*this);
+  }
+};
+
+/// `[ "if" condition "," ] left "->" right`. The left side is a call, holds no arithmetic, and
+/// binds every variable.
+struct RuleSyntax {
+  std::optional<Term> condition;
+  Term left;
+  Term right;
+};
+
+std::variant<OpSyntax, SyntaxError> parseOp(llvm::StringRef text);
+std::variant<RuleSyntax, SyntaxError> parseRule(llvm::StringRef text);
+
+} // namespace tessera::annotate

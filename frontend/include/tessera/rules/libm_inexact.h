@@ -1,0 +1,29 @@
+/* Rules for libm's functions on doubles, in C and C++.
+ *
+ * THESE RULES CHANGE ROUNDING, and a call that they remove no longer sets errno. */
+#ifndef TESSERA_RULES_LIBM_INEXACT_H
+#define TESSERA_RULES_LIBM_INEXACT_H
+
+#include <math.h>
+#include <tessera/tessera.h>
+
+#ifdef TESSERA_ENABLED
+#ifdef __cplusplus
+extern "C" {
+#endif
+TESSERA_PURE_OP("m.cos(x)") double cos(double);
+TESSERA_PURE_OP("m.sin(x)") double sin(double);
+TESSERA_PURE_OP("m.atan2(y, x)") double atan2(double, double);
+TESSERA_PURE_OP("m.sqrt(x)") double sqrt(double);
+#ifdef __cplusplus
+}
+#endif
+#endif
+
+/* The tests keep out the origin, infinities, NaN, and squares that overflow or underflow. */
+TESSERA_RULE("if x * x + y * y > 1e-290 && x * x + y * y < 1e290, "
+             "m.cos(m.atan2(y, x)) -> x / m.sqrt(x * x + y * y)")
+TESSERA_RULE("if x * x + y * y > 1e-290 && x * x + y * y < 1e290, "
+             "m.sin(m.atan2(y, x)) -> y / m.sqrt(x * x + y * y)")
+
+#endif

@@ -1,0 +1,38 @@
+/* Tessera's marks as macros, for C and C++. Without the plugin they expand to nothing, so a
+ * header that uses them builds without warnings under any compiler. */
+#ifndef TESSERA_TESSERA_H
+#define TESSERA_TESSERA_H
+
+#if defined(__has_attribute)
+#if __has_attribute(tessera_op)
+#define TESSERA_ENABLED 1
+#endif
+#endif
+
+#ifdef TESSERA_ENABLED
+
+#define TESSERA_PRAGMA_(text) _Pragma(#text)
+
+/* Before a function: compile its stencil loops. */
+#define TESSERA_STENCIL __attribute__((tessera_stencil))
+/* Before a loop: compile it as a stencil. */
+#define TESSERA_STENCIL_LOOP TESSERA_PRAGMA_(tessera stencil)
+
+/* Before a function: TESSERA_OP("la.inv(x: byref)") gives it a name for rules. */
+#define TESSERA_OP(...) __attribute__((tessera_op(__VA_ARGS__)))
+/* The same, for a function that reads only its inputs and writes only its outputs. */
+#define TESSERA_PURE_OP(...) __attribute__((pure_tessera_op(__VA_ARGS__)))
+/* Between declarations, without a semicolon: TESSERA_RULE("la.inv(la.inv(x)) -> x") */
+#define TESSERA_RULE(text) TESSERA_PRAGMA_(tessera rule text)
+
+#else
+
+#define TESSERA_STENCIL
+#define TESSERA_STENCIL_LOOP
+#define TESSERA_OP(...)
+#define TESSERA_PURE_OP(...)
+#define TESSERA_RULE(text)
+
+#endif
+
+#endif

@@ -1,0 +1,200 @@
+// Marks and rules are kept as attributes of one hidden declaration. There they survive in a
+// precompiled header, and a redeclaration can mark a function that is already defined, from
+// which Clang would drop an attribute of its own.
+#include "frontend/rules/Annotations.h"
+
+#include "clang/AST/Attr.h"
+#include "clang/Basic/DiagnosticFrontend.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Lex/LiteralSupport.h"
+#include "clang/Lex/Preprocessor.h"
+#include "clang/Sema/ParsedAttr.h"
+#include "clang/Sema/Sema.h"
+#include "llvm/ADT/SmallVectorExtras.h"
+
+using namespace clang;
+
+namespace tessera::rules {
+namespace {
+
+constexpr StringRef opTag = "op", pureOpTag = "pure op", ruleTag = "rule";
+
+NamedDecl *findStore(Sema &sema, bool creates) {
+  ASTContext &context = sema.Context;
+  IdentifierInfo *name = &context.Idents.get("__tessera_annotations");
+  if (auto found = sema.IdResolver.begin(name); found != sema.IdResolver.end())
+    return *found;
+  if (!creates)
+    return nullptr;
+  TypedefDecl *store = context.buildImplicitTypedef(context.IntTy, name->getName());
+  context.getTranslationUnitDecl()->addDecl(store);
+  sema.IdResolver.tryAddTopLevelDecl(store, name);
+  return store;
+}
+
+void store(Sema &sema, StringRef tag, MutableArrayRef<Expr *> arguments) {
+  findStore(sema, true)
+      ->addAttr(
+          AnnotateAttr::CreateImplicit(sema.Context, tag, arguments.data(), arguments.size()));
+}
+
+void error(Sema &sema, SourceLocation where, const Twine &message) {
+  sema.getDiagnostics().Report(where, diag::err_fe_backend_plugin) << message.str();
+}
+
+template <typename Syntax>
+const Syntax *valueOrError(Sema &sema, Quoted source,
+                           const std::variant<Syntax, annotate::SyntaxError> &parsed) {
+  if (const auto *problem = std::get_if<annotate::SyntaxError>(&parsed))
+    error(sema, source.locate(sema.Context, problem->offset), problem->message);
+  return std::get_if<Syntax>(&parsed);
+}
+
+/// Reads a size from inside an op string, while the scope of the declaration is still open.
+Expr *buildSize(Sema &sema, Quoted source, const annotate::OpSyntax::Size &size) {
+  ASTContext &context = sema.Context;
+  SourceLocation where = source.locate(context, size.offset);
+  if (const auto *bytes = std::get_if<uint64_t>(&size.value))
+    return IntegerLiteral::Create(context, llvm::APInt(64, *bytes), context.UnsignedLongLongTy,
+                                  where);
+  TypeResult parsed =
+      sema.ParseTypeFromStringCallback(std::get<std::string>(size.value), "<sizeof>", where);
+  if (!parsed.isUsable()) {
+    error(sema, where, "expected the name of a type in 'sizeof'");
+    return nullptr;
+  }
+  // A member's own class is still incomplete, which Sema's `sizeof` would refuse.
+  TypeSourceInfo *type = context.getTrivialTypeSourceInfo(
+      Sema::GetTypeFromParser(parsed.get()).getNonReferenceType(), where);
+  return new (context)
+      UnaryExprOrTypeTraitExpr(UETT_SizeOf, type, context.getSizeType(), where, where);
+}
+
+class OpAttribute : public ParsedAttrInfo {
+public:
+  OpAttribute() {
+    static constexpr Spelling spellings[] = {
+        {ParsedAttr::AS_GNU, "tessera_op"},   {ParsedAttr::AS_GNU, "pure_tessera_op"},
+        {ParsedAttr::AS_CXX11, "tessera_op"}, {ParsedAttr::AS_CXX11, "pure_tessera_op"},
+        {ParsedAttr::AS_C23, "tessera_op"},   {ParsedAttr::AS_C23, "pure_tessera_op"}};
+    Spellings = spellings;
+    OptArgs = 15; // Clang's way to say "any number"
+  }
+
+  AttrHandling handleDeclAttribute(Sema &sema, Decl *declaration,
+                                   const ParsedAttr &attribute) const override {
+    auto refuse = [&](const Twine &message) {
+      error(sema, attribute.getLoc(), "'" + attribute.getAttrName()->getName() + "' " + message);
+      return AttributeNotApplied;
+    };
+    auto *function = dyn_cast<FunctionDecl>(declaration);
+    if (!function || isa<CXXConstructorDecl, CXXDestructorDecl, CXXDeductionGuideDecl>(function))
+      return refuse("applies only to functions, and not to constructors or destructors");
+    if (function->isVariadic() || !function->getType()->getAs<FunctionProtoType>())
+      return refuse("needs a function with a fixed list of parameters");
+
+    SmallVector<Expr *> given;
+    for (unsigned index = 0; index < attribute.getNumArgs(); ++index)
+      given.push_back(attribute.isArgExpr(index) ? attribute.getArgAsExpr(index) : nullptr);
+    auto *text = given.empty() || is_contained(given, nullptr)
+                     ? nullptr
+                     : dyn_cast<StringLiteral>(given.front()->IgnoreParenImpCasts());
+    if (!text || text->getCharByteWidth() != 1)
+      return refuse("needs a string that names the op, such as \"la.inv(x: byref)\"");
+    auto parsed = annotate::parseOp(text->getString());
+    const annotate::OpSyntax *syntax = valueOrError(sema, {text}, parsed);
+    if (!syntax)
+      return AttributeNotApplied;
+
+    SmallVector<Expr *> arguments{text, DeclRefExpr::Create(sema.Context, {}, {}, function, false,
+                                                            attribute.getLoc(), function->getType(),
+                                                            VK_LValue, nullptr, nullptr,
+                                                            NOUR_Unevaluated)};
+    for (const annotate::OpSyntax::Size &size : syntax->sizes)
+      arguments.push_back(buildSize(sema, {text}, size));
+    if (is_contained(arguments, nullptr))
+      return AttributeNotApplied;
+    append_range(arguments, drop_begin(given));
+    store(sema, attribute.getAttrName()->getName().contains("pure") ? pureOpTag : opTag, arguments);
+
+    // A rule may be its only caller, and rules are compiled after -Wunused-function has looked.
+    if (!function->isTemplated() && !function->getDescribedFunctionTemplate() &&
+        (function->getStorageClass() == SC_Static || function->isInAnonymousNamespace()) &&
+        !isa<CXXMethodDecl>(function))
+      function->setIsUsed();
+    return AttributeApplied;
+  }
+};
+
+const ParsedAttrInfoRegistry::Add<OpAttribute> registration("tessera_op",
+                                                            "Names a function for rules");
+
+class RulePragma : public PragmaHandler {
+public:
+  RulePragma(StringRef name, CompilerInstance &compiler)
+      : PragmaHandler(name), compiler(compiler) {}
+
+  void HandlePragma(Preprocessor &preprocessor, PragmaIntroducer, Token &name) override {
+    Sema &sema = compiler.getSema();
+    SmallVector<Token> strings;
+    Token token;
+    for (preprocessor.Lex(token); token.is(tok::string_literal) && !token.hasUDSuffix();
+         preprocessor.Lex(token))
+      strings.push_back(token);
+    // Microsoft's pragma of the same name has a parenthesis, and is none of our business.
+    if (getName() == "optimize" && strings.empty() && token.is(tok::l_paren))
+      return;
+    if (strings.empty() || token.isNot(tok::eod))
+      return error(sema, token.getLocation(),
+                   "expected a rule in quotes, such as \"la.inv(la.inv(x)) -> x\"");
+    StringLiteralParser joined(strings, preprocessor);
+    if (joined.hadError)
+      return;
+
+    ASTContext &context = sema.Context;
+    Expr *text = StringLiteral::Create(
+        context, joined.GetString(), StringLiteralKind::Ordinary, false,
+        context.getStringLiteralArrayType(context.CharTy, joined.GetStringLength()),
+        llvm::map_to_vector(strings, [](const Token &string) { return string.getLocation(); }));
+    if (valueOrError(sema, {cast<StringLiteral>(text)}, annotate::parseRule(joined.GetString())))
+      store(sema, ruleTag, text);
+  }
+
+private:
+  CompilerInstance &compiler;
+};
+
+} // namespace
+
+SourceLocation Quoted::locate(const ASTContext &context, unsigned offset) const {
+  return literal->getLocationOfByte(offset, context.getSourceManager(), context.getLangOpts(),
+                                    context.getTargetInfo());
+}
+
+void addRulePragmas(CompilerInstance &compiler) {
+  Preprocessor &preprocessor = compiler.getPreprocessor();
+  preprocessor.AddPragmaHandler("tessera", new RulePragma("rule", compiler));
+  if (!compiler.getLangOpts().MicrosoftExt)
+    preprocessor.AddPragmaHandler(new RulePragma("optimize", compiler));
+}
+
+Annotations collectAnnotations(Sema &sema) {
+  Annotations annotations;
+  NamedDecl *store = findStore(sema, false);
+  if (!store)
+    return annotations;
+  for (const AnnotateAttr *entry : store->specific_attrs<AnnotateAttr>()) {
+    ArrayRef<Expr *> arguments(entry->args_begin(), entry->args_end());
+    Quoted source{cast<StringLiteral>(arguments[0])};
+    if (entry->getAnnotation() == ruleTag)
+      annotations.rules.push_back({source, std::get<0>(annotate::parseRule(source.text()))});
+    else
+      annotations.marks.push_back({source, std::get<0>(annotate::parseOp(source.text())),
+                                   cast<FunctionDecl>(cast<DeclRefExpr>(arguments[1])->getDecl()),
+                                   entry->getAnnotation() == pureOpTag,
+                                   arguments.drop_front(2).vec()});
+  }
+  return annotations;
+}
+
+} // namespace tessera::rules

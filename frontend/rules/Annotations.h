@@ -1,0 +1,48 @@
+// The op attributes and the rule pragmas, as the user wrote them.
+#pragma once
+
+#include "annotate/Syntax.h"
+
+#include "clang/AST/Expr.h"
+
+namespace clang {
+class CompilerInstance;
+class Sema;
+} // namespace clang
+
+namespace tessera::rules {
+
+/// A string whose bytes diagnostics can point at.
+struct Quoted {
+  const clang::StringLiteral *literal;
+
+  llvm::StringRef text() const { return literal->getString(); }
+  clang::SourceLocation locate(const clang::ASTContext &context, unsigned offset) const;
+};
+
+/// One `tessera_op` or `pure_tessera_op`, on a function or on a template's pattern.
+struct Mark {
+  Quoted source;
+  annotate::OpSyntax syntax;
+  clang::FunctionDecl *function;
+  bool pure;
+  /// Those inside the string, in their order, then the attribute's further arguments.
+  std::vector<clang::Expr *> sizes;
+};
+
+struct RuleSource {
+  Quoted source;
+  annotate::RuleSyntax syntax;
+};
+
+struct Annotations {
+  std::vector<Mark> marks;
+  std::vector<RuleSource> rules;
+};
+
+void addRulePragmas(clang::CompilerInstance &compiler);
+
+/// All that this unit and its precompiled header have declared, in order.
+Annotations collectAnnotations(clang::Sema &sema);
+
+} // namespace tessera::rules

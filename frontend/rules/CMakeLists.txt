@@ -1,0 +1,9 @@
+tessera_add_library(TesseraRules FRONTEND PCH Clang SOURCES
+  Annotations.cpp
+  Describer.cpp
+  Expressions.cpp
+  Overloads.cpp
+  Rules.cpp
+  Synthesis.cpp
+  Typing.cpp
+)

@@ -1,0 +1,83 @@
+// A C library's own functions, marked by redeclaration. The linker counts the powers computed.
+// RUN: %compare -lgmp -Wl,--wrap=__gmpz_pow_ui,--wrap=__gmpz_ui_pow_ui | FileCheck %s
+#include "Inputs/harness.h"
+
+#include <tessera/rules/gmp.h>
+
+void __real___gmpz_pow_ui(mpz_ptr, mpz_srcptr, unsigned long);
+void __wrap___gmpz_pow_ui(mpz_ptr r, mpz_srcptr b, unsigned long e) {
+  count(), __real___gmpz_pow_ui(r, b, e);
+}
+void __real___gmpz_ui_pow_ui(mpz_ptr, unsigned long, unsigned long);
+void __wrap___gmpz_ui_pow_ui(mpz_ptr r, unsigned long b, unsigned long e) {
+  count(), __real___gmpz_ui_pow_ui(r, b, e);
+}
+
+static void withNumbers(void (*body)(mpz_ptr, mpz_ptr, mpz_ptr)) {
+  mpz_t r, b, m;
+  mpz_init(r), mpz_init_set_si(b, -12345), mpz_init_set_si(m, -1000003);
+  body(r, b, m);
+  gmp_printf("%Zd %Zd %Zd\n", r, b, m);
+  mpz_clears(r, b, m, NULL);
+}
+#define NUMBERS_CASE(name)                                                                         \
+  static void name##Body(mpz_ptr r, mpz_ptr b, mpz_ptr m);                                         \
+  CASE(name) { withNumbers(name##Body); }                                                          \
+  static void name##Body(mpz_ptr r, mpz_ptr b, mpz_ptr m)
+
+// CHECK: localPower: 1 -> 0
+NUMBERS_CASE(localPower) {
+  mpz_t t;
+  mpz_init(t);
+  mpz_pow_ui(t, b, 77);
+  mpz_mod(r, t, m);
+  mpz_clear(t);
+}
+
+// CHECK: inPlace: 1 -> 0
+CASE(inPlace) {
+  mpz_t b, m;
+  mpz_init_set_si(b, 12345), mpz_init_set_si(m, 1000003);
+  mpz_pow_ui(b, b, 77);
+  mpz_mod(b, b, m);
+  gmp_printf("%Zd\n", b);
+  mpz_clears(b, m, NULL);
+}
+
+// The modulus may be the power itself.
+// CHECK: inPlaceOnPointers: 1 -> 1
+NUMBERS_CASE(inPlaceOnPointers) {
+  mpz_pow_ui(r, b, 77);
+  mpz_mod(r, r, m);
+}
+
+// CHECK: powerIsRead: 1 -> 1
+NUMBERS_CASE(powerIsRead) {
+  mpz_t t;
+  mpz_init(t);
+  mpz_pow_ui(t, b, 77);
+  mpz_mod(r, t, m);
+  mpz_swap(b, t);
+  mpz_clear(t);
+}
+
+// CHECK: baseChanges: 1 -> 1
+NUMBERS_CASE(baseChanges) {
+  mpz_t t;
+  mpz_init(t);
+  mpz_pow_ui(t, b, 77);
+  mpz_neg(b, b);
+  mpz_mod(r, t, m);
+  mpz_clear(t);
+}
+
+// CHECK: shift: 2 -> 1
+NUMBERS_CASE(shift) {
+  mpz_t t;
+  mpz_init(t);
+  mpz_ui_pow_ui(t, 2, 100);
+  mpz_mul(r, b, t);
+  mpz_ui_pow_ui(t, 3, 100);
+  mpz_mul(r, r, t);
+  mpz_clear(t);
+}
