@@ -1,0 +1,29 @@
+tessera_tablegen(Csl.td
+  CslDialect.h.inc "-gen-dialect-decls -dialect=csl"
+  CslDialect.cpp.inc "-gen-dialect-defs -dialect=csl"
+  CslTypes.h.inc "-gen-typedef-decls -typedefs-dialect=csl"
+  CslTypes.cpp.inc "-gen-typedef-defs -typedefs-dialect=csl"
+  CslOps.h.inc -gen-op-decls
+  CslOps.cpp.inc -gen-op-defs
+)
+tessera_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name Csl")
+
+# The files that every kernel's folder gets, as pairs of string literals.
+set(entries "")
+foreach(name clock.csl comms.csl routes.csl run.py)
+  file(READ library/${name} text)
+  string(APPEND entries "{\"${name}\", R\"file(${text})file\"},\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS library/${name})
+endforeach()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/backend-csl/Library.inc
+     CONTENT "@entries@" @ONLY)
+
+tessera_add_library(TesseraBackendCsl PCH Mlir SOURCES
+  Csl.cpp
+  Expressions.cpp
+  Folder.cpp
+  LowerCslStencil.cpp
+  LowerCslWrapper.cpp
+  Pipeline.cpp
+  Printer.cpp
+)

@@ -1,6 +1,7 @@
 // tessera-opt: mlir-opt for Tessera's dialects, passes and named pipelines.
 #include "annotate/Annotate.h"
 #include "backend-llvm/Passes.h"
+#include "backend-csl/Pipeline.h"
 #include "lowering/stencil/Stencil.h"
 
 #include "mlir/IR/DialectRegistry.h"
@@ -14,6 +15,7 @@ int main(int argc, char **argv) {
   tessera::annotate::registerDialectAndPasses(registry);
   tessera::stencil::registerKernelDialects(registry);
   tessera::host::registerHostBackend(registry);
+  tessera::wafer::registerWaferBackend(registry);
 
   return mlir::asMainReturnCode(
       mlir::MlirOptMain(argc, argv, "Tessera's optimiser driver\n", registry));

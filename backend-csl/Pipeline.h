@@ -1,0 +1,12 @@
+#pragma once
+
+namespace mlir {
+class DialectRegistry;
+}
+
+namespace tessera::wafer {
+
+/// Registers the wafer's dialects and passes, and the pipeline `stencil-to-csl`.
+void registerWaferBackend(mlir::DialectRegistry &registry);
+
+} // namespace tessera::wafer

@@ -1,0 +1,348 @@
+"""Runs the kernel in this folder on arrays in .npy files, with the Cerebras SDK 2.10.
+
+usage: python3   run.py --compile [--fabric WxH] NAME=VALUE...
+       cs_python run.py [--output DIR] [--cmaddr IP:PORT] NAME=VALUE...
+
+Give each argument of the kernel as NAME=FILE.npy or NAME=NUMBER, the same in both commands.
+The first picks a block for each PE and calls cslc. The second runs the kernel, saves the arrays
+that it wrote as DIR/NAME.npy, and prints its results.
+"""
+import argparse
+import ast
+import json
+import operator
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any, Callable, Dict, Iterator, List, NoReturn, Tuple
+
+import numpy as np
+
+FOLDER = Path(__file__).resolve().parent
+KERNEL = json.loads((FOLDER / "kernel.json").read_text(encoding="utf-8"))
+PE_BYTES = 49152
+WAFERS = {"wse2": (750, 994), "wse3": (755, 1170)}
+# The columns and rows of the fabric that memcpy takes, and where the program then starts.
+MARGIN, OFFSET = (7, 2), (4, 1)
+TYPES = {"i1": "bool", "i8": "int8", "i16": "int16", "i32": "int32", "i64": "int64",
+         "f16": "float16", "f32": "float32", "f64": "float64"}
+OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
+
+
+def fail(message: str) -> NoReturn:
+    sys.exit(f"run.py: {KERNEL['name']}: error: {message}")
+
+
+def divide(left: int, right: int) -> int:
+    return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
+
+
+def to_words(cells: Any, kind: str) -> Any:
+    """A PE holds a float or a double as an f32, and any other cell as the bits of an integer."""
+    if kind in ("f32", "f64"):
+        return cells.astype(np.float32).view(np.int32)
+    words = (cells.view(np.int16) if kind == "f16" else cells).astype(np.int32)
+    if kind == "i64" and (words != cells).any():
+        fail("an array of 64-bit integers has a value that does not fit 32 bits")
+    return words
+
+
+def from_words(words: Any, kind: str) -> Any:
+    if kind in ("f32", "f64"):
+        return words.view(np.float32).astype(TYPES[kind])
+    return words.astype(np.int16).view(np.float16) if kind == "f16" else words.astype(TYPES[kind])
+
+
+class Launch:
+    """One call of the kernel: its arguments, and the variables of kernel.json's formulas."""
+
+    def __init__(self, assignments: List[str]) -> None:
+        given = dict(text.rpartition("=")[::2] for text in assignments)
+        wanted = [entry["name"] for entry in KERNEL["fields"] + KERNEL["scalars"]]
+        for name in sorted(set(given) - set(wanted)):
+            fail(f"the kernel has no argument '{name}'; it has {', '.join(wanted)}")
+        self.scalars = [self.read_scalar(entry, given) for entry in KERNEL["scalars"]]
+        self.fields = [self.read_field(entry, given) for entry in KERNEL["fields"]]
+        self.lower = [entry.get("lower", [0] * entry["rank"]) for entry in KERNEL["fields"]]
+        self.variables: Dict[str, int] = {}
+        self.functions: Dict[str, Callable[..., int]] = {
+            "min": min, "max": max, "div": divide, "less": lambda a, b: int(a < b),
+            "rem": lambda a, b: a - divide(a, b) * b, "pick": lambda c, a, b: a if c else b,
+            "scalar": lambda n: self.scalars[n], "lower": lambda n, d: self.lower[n][d],
+            "upper": lambda n, d: self.lower[n][d] + self.fields[n].shape[d],
+        }
+        self.trees: Dict[str, Any] = {}
+        self.check_bounds()
+        self.measure_grid()
+
+    @staticmethod
+    def read_scalar(entry: Any, given: Dict[str, str]) -> int:
+        kind, text = entry["type"], given.get(entry["name"], "")
+        try:
+            if kind[0] == "i":
+                return int(np.array(int(text)).astype(TYPES[kind]))
+            return int(to_words(np.array([float(text)], TYPES[kind]), kind)[0])
+        except (ValueError, OverflowError):
+            fail(f"give {entry['name']}=NUMBER, of type {kind}")
+
+    @staticmethod
+    def read_field(entry: Any, given: Dict[str, str]) -> Any:
+        name, kind = entry["name"], np.dtype(TYPES[entry["type"]])
+        shape = tuple(b - a for a, b in zip(entry.get("lower", []), entry.get("upper", [])))
+        if name not in given and entry.get("scratch"):
+            return np.zeros(shape, kind)
+        try:
+            cells = np.load(given[name])
+        except (KeyError, OSError, ValueError) as error:
+            fail(f"give {name}=FILE.npy ({error})")
+        if cells.dtype.kind == "u":
+            kind = np.dtype(kind.name.replace("int", "uint"))
+        if cells.dtype != kind or cells.ndim != entry["rank"] or (shape and cells.shape != shape):
+            fail(f"{name} must be an array of {kind} with " +
+                 (f"the shape {shape}" if shape else f"{entry['rank']} dimensions"))
+        return cells
+
+    def __call__(self, formula: str) -> int:
+        def evaluate(node: Any) -> int:
+            if isinstance(node, ast.BinOp):
+                return int(OPERATORS[type(node.op)](evaluate(node.left), evaluate(node.right)))
+            if isinstance(node, ast.UnaryOp):
+                return -evaluate(node.operand)
+            if isinstance(node, ast.Name):
+                return self.variables[node.id]
+            if hasattr(node, "func"):
+                return self.functions[node.func.id](*map(evaluate, node.args))
+            return int(ast.literal_eval(node))
+
+        if formula not in self.trees:
+            self.trees[formula] = ast.parse(formula, mode="eval").body
+        return evaluate(self.trees[formula])
+
+    def check_bounds(self) -> None:
+        for buffer in KERNEL["buffers"]:
+            number = buffer["field"]
+            for box in buffer["touched"]:
+                if box["masked"] or self(box["if_positive"]) <= 0:
+                    continue
+                for dim, (lower, upper) in enumerate(box["cells"]):
+                    first = self.lower[number][dim]
+                    if self(lower) < first or self(upper) > first + self.fields[number].shape[dim]:
+                        fail(f"the kernel uses cells {self(lower)} to {self(upper) - 1} in dimension "
+                             f"{dim} of {KERNEL['fields'][number]['name']}, which lacks some")
+
+    def measure_grid(self) -> None:
+        for number, name in enumerate("xyz"):
+            axis = KERNEL["axes"][number] if number < len(KERNEL["axes"]) else {}
+            covers = [(self(a), self(b)) for a, b in axis.get("covers", []) if self(a) < self(b)]
+            lower = min((a for a, _ in covers), default=0)
+            upper = max((b for _, b in covers), default=1)
+            self.variables.update({f"origin_{name}": lower, f"extent_{name}": upper - lower})
+            if covers and any((self(a), self(b)) != (lower, upper) for a, b in axis.get("tori", [])):
+                fail(f"along {name}, the subscripts must wrap round the whole grid")
+
+    def map_to(self, block_x: int, block_y: int, streams: int, fabric_width: int) -> None:
+        pes_x = -(-self.variables["extent_x"] // block_x)
+        pes_y = -(-self.variables["extent_y"] // block_y)
+        width = min(pes_x, fabric_width) if KERNEL["folds"] else pes_x
+        height = -(-pes_x // width) if KERNEL["folds"] else pes_y
+        self.variables.update(block_x=block_x, block_y=block_y, streams=streams, pes_x=pes_x,
+                              pes_y=pes_y, width=width, height=height)
+
+    def choose_mapping(self, width: int, height: int) -> None:
+        def blocks(extent: int, pes: int) -> Iterator[int]:
+            block = -(-extent // pes)
+            while block < extent:
+                yield block
+                block += 1 + block // 8
+            yield extent
+
+        options, least = [], sys.maxsize
+        pes = width * height if KERNEL["folds"] else width
+        for block_x in blocks(self.variables["extent_x"], pes):
+            for block_y in blocks(self.variables["extent_y"], height):
+                for streams in (0, 1):
+                    self.map_to(block_x, block_y, streams, width)
+                    if streams and not (KERNEL["can_stream"] and block_x == block_y == 1
+                                        and min(self("width"), self("height")) > 1):
+                        continue
+                    least = min(least, self(KERNEL["bytes"]))
+                    if self(KERNEL["bytes"]) <= PE_BYTES:
+                        cost = self(KERNEL["cycles"]), self("width * height")
+                        options.append((cost, (block_x, block_y, streams, width)))
+        if not options:
+            fail(f"not enough PE memory: it needs {least} bytes, and a PE has {PE_BYTES}")
+        self.map_to(*min(options)[1])
+
+    def params(self) -> Dict[str, int]:
+        values = {param["name"]: self(param["value"]) for param in KERNEL["params"]}
+        for param in KERNEL["params"]:
+            if values[param["name"]] > param["limit"]:
+                fail(f"{param['name']} would be {values[param['name']]}, above {param['limit']}")
+        return values
+
+    def arguments(self) -> Any:
+        words = []
+        for word in KERNEL["arguments"]:
+            value = self(word["value"])
+            if word["part"] == "whole" and not -2**31 <= value < 2**31:
+                fail(f"{value} does not fit the wafer's 32-bit integers")
+            words.append(value >> 32 if word["part"] == "high" else value)
+        image = np.array(words, np.int64).astype(np.int32)
+        return np.broadcast_to(image, (self("height"), self("width"), len(words)))
+
+    def locate(self, buffer: Any) -> Tuple[Tuple[Any, ...], Any, Any]:
+        """For each word of a buffer on each PE: its cell, whether that exists, and is the PE's."""
+        dims, number = buffer["dims"], buffer["field"]
+        y, x, *local = np.ogrid[tuple(slice(self(size)) for size in
+                                      ["height", "width"] + [dim["length"] for dim in dims])]
+        if KERNEL["folds"]:
+            x = y * self("width") + np.where(y % 2, self("width") - 1 - x, x)
+        blocks = [self("block_x"), self("block_y"), self("extent_z")]
+        cells, exists, owned = [], x + y >= 0, x + y >= 0
+        for dim, index, first, size in zip(dims, local, self.lower[number],
+                                           self.fields[number].shape):
+            cell = self(dim["first"]) + index
+            if "axis" in dim:
+                block = blocks[dim["axis"]]
+                cell = cell + (x, y, 0)[dim["axis"]] * block
+                owned = owned & (index >= self(dim["halo"])) & (index < self(dim["halo"]) + block)
+            if "torus" in dim:
+                lower, upper = map(self, dim["torus"])
+                cell = lower + (cell - lower) % max(upper - lower, 1)
+            exists = exists & (cell >= first) & (cell < first + size)
+            cells.append(cell - first)
+        exists, owned, *cells = np.broadcast_arrays(exists, owned, *cells)
+        return tuple(cells), exists, owned
+
+    def scatter(self, buffer: Any) -> Any:
+        cells, exists, _ = self.locate(buffer)
+        words = to_words(self.fields[buffer["field"]], KERNEL["fields"][buffer["field"]]["type"])
+        image = np.zeros(exists.shape, np.int32)
+        image[exists] = words[tuple(cell[exists] for cell in cells)]
+        return image
+
+    def gather(self, buffer: Any, before: Any, after: Any) -> None:
+        """Only cells that changed come back, so the others keep their bits, even as doubles."""
+        cells, exists, owned = self.locate(buffer)
+        after = after.reshape(before.shape)
+        changed = exists & owned & (after != before)
+        self.fields[buffer["field"]][tuple(cell[changed] for cell in cells)] = from_words(
+            after[changed], KERNEL["fields"][buffer["field"]]["type"])
+
+
+def run_on_device(options: Any, width: int, height: int, inputs: Dict[str, Any],
+                  outputs: Dict[str, int]) -> Dict[str, Any]:
+    """Copies images in, launches the kernel, and copies out so many words of each output."""
+    from cerebras.sdk.runtime import sdkruntimepybind as sdk  # type: ignore
+
+    device = sdk.SdkRuntime(options.name, cmaddr=options.cmaddr)
+    how = dict(streaming=False, data_type=sdk.MemcpyDataType.MEMCPY_32BIT,
+               order=sdk.MemcpyOrder.ROW_MAJOR, nonblock=False)
+    ids = {symbol: device.get_id(symbol) for symbol in [*inputs, *outputs]}
+    device.load()
+    device.run()
+    for symbol, image in inputs.items():
+        words = np.ascontiguousarray(image).ravel()
+        device.memcpy_h2d(ids[symbol], words, 0, 0, width, height,
+                          words.size // (width * height), **how)
+    device.launch(KERNEL["entry"], nonblock=False)
+    images = {symbol: np.zeros(width * height * size, np.int32) for symbol, size in outputs.items()}
+    for symbol, image in images.items():
+        device.memcpy_d2h(image, ids[symbol], 0, 0, width, height, outputs[symbol], **how)
+    device.stop()
+    return images
+
+
+def compiled_params(options: Any) -> Dict[str, int]:
+    try:
+        params = json.loads(Path(options.name, "out.json").read_text())["params"]
+    except OSError:
+        fail(f"{options.name} holds no compiled program; run with --compile first")
+    return {name: int(value) for name, value in params.items()}
+
+
+def compile_kernel(options: Any, launch: Launch) -> None:
+    wafer = WAFERS[KERNEL["target"]]
+    launch.choose_mapping(*map(min, options.fabric or wafer, wafer))
+    size = wafer if options.cmaddr else (launch("width"), launch("height"))
+    command = ["cslc", f"--arch={KERNEL['target']}", str(FOLDER / "layout.csl"),
+               f"--fabric-dims={size[0] + MARGIN[0]},{size[1] + MARGIN[1]}",
+               f"--fabric-offsets={OFFSET[0]},{OFFSET[1]}",
+               "--params=" + ",".join(f"{name}:{value}" for name, value in launch.params().items()),
+               "--memcpy", "--channels=1", "-o", options.name]
+    try:
+        sys.exit(subprocess.run(command).returncode)
+    except OSError as error:
+        fail(f"cannot run cslc: {error}")
+
+
+def run_kernel(options: Any, launch: Launch) -> None:
+    params = compiled_params(options)
+    width, height = params["width"], params["height"]
+    launch.map_to(params.get("block_x", 1), params.get("block_y", 1), params.get("streams", 0), width)
+    if launch.params() != params:
+        fail(f"{options.name} was compiled for other sizes; run with --compile again")
+
+    inputs = {buffer["symbol"]: launch.scatter(buffer) for buffer in KERNEL["buffers"]}
+    written = [buffer for buffer in KERNEL["buffers"] if buffer["written"]]
+    outputs = {buffer["symbol"]: inputs[buffer["symbol"]][0, 0].size for buffer in written}
+    outputs["cycles"] = 2
+    if KERNEL["arguments"]:
+        inputs["arguments"] = launch.arguments()
+    if KERNEL["results"]:
+        outputs["results"] = len(KERNEL["results"]) + KERNEL["results"].count("i64")
+    images = run_on_device(options, width, height, inputs, outputs)
+
+    options.output.mkdir(parents=True, exist_ok=True)
+    for buffer in written:
+        launch.gather(buffer, inputs[buffer["symbol"]], images[buffer["symbol"]])
+        np.save(options.output / f"{buffer['symbol']}.npy", launch.fields[buffer["field"]])
+    words = images.get("results", np.zeros(0))
+    for kind in KERNEL["results"]:
+        print("result:", (words[:2].view(np.int64) if kind == "i64" else from_words(words, kind))[0])
+        words = words[2 if kind == "i64" else 1:]
+    print(f"{KERNEL['target']} {width}x{height} PEs, {images['cycles'].view(np.int64).max()} cycles")
+
+
+def run_images(options: Any) -> None:
+    """For a compiled program, which lays out the PEs' memory itself in files of raw words."""
+    params = compiled_params(options)
+    width, height = params["width"], params["height"]
+    inputs = {path.stem: np.fromfile(path, np.int32) for path in options.images.glob("*.in")}
+    outputs = {path.stem: path.stat().st_size // (4 * width * height)
+               for path in options.images.glob("*.out")}
+    for symbol, image in run_on_device(options, width, height, inputs, outputs).items():
+        image.tofile(options.images / f"{symbol}.result")
+
+
+def fabric_size(text: str) -> Tuple[int, int]:
+    width, height = map(int, text.split("x"))
+    if min(width, height) < 1:
+        raise ValueError(text)
+    return width, height
+
+
+def main() -> None:
+    names = [f"{entry['name']}=FILE.npy" for entry in KERNEL["fields"] if not entry.get("scratch")]
+    names += [f"{entry['name']}=NUMBER" for entry in KERNEL["scalars"]]
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter,
+        usage="%(prog)s [OPTIONS] " + " ".join(names).replace("%", "%%"))
+    parser.add_argument("assignments", nargs="*", metavar="NAME=VALUE")
+    parser.add_argument("--compile", action="store_true", help="call cslc instead of running")
+    parser.add_argument("--fabric", type=fabric_size, metavar="WxH", help="the most PEs to use")
+    parser.add_argument("--name", default="out", help="the folder of the compiled program")
+    parser.add_argument("--output", type=Path, default=Path("results"), metavar="DIR")
+    parser.add_argument("--cmaddr", metavar="IP:PORT", help="the address of a real system")
+    parser.add_argument("--images", type=Path, help=argparse.SUPPRESS)
+    options = parser.parse_intermixed_args()
+    if KERNEL["version"] != 1:
+        fail(f"kernel.json has version {KERNEL['version']}, and this script reads version 1")
+    if options.images:
+        run_images(options)
+    else:
+        (compile_kernel if options.compile else run_kernel)(options, Launch(options.assignments))
+
+
+if __name__ == "__main__":
+    main()

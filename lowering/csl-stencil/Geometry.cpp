@@ -1,0 +1,121 @@
+#include "lowering/csl-stencil/Geometry.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+
+namespace tessera::csl_stencil {
+
+Formula formulaOf(const Position &position) {
+  return (position.base ? *Formula::of(position.base) : 0) + position.offset;
+}
+
+Formula originOf(unsigned axis) { return Formula::parse("origin_" + axisName(axis).str()); }
+Formula extentOf(unsigned axis) { return Formula::parse("extent_" + axisName(axis).str()); }
+
+Formula lowerOf(Value buffer, unsigned dim) {
+  return Formula::call("lower", {numberAmongItsKind(buffer), dim});
+}
+
+Formula upperOf(Value buffer, unsigned dim) {
+  return Formula::call("upper", {numberAmongItsKind(buffer), dim});
+}
+
+std::string userNameOf(Value argument) {
+  unsigned number = cast<BlockArgument>(argument).getArgNumber();
+  auto kernel = cast<func::FuncOp>(argument.getParentRegion()->getParentOp());
+  if (auto name = kernel.getArgAttrOfType<StringAttr>(number, stencil::nameAttrName))
+    return name.str();
+  return "arg" + std::to_string(number);
+}
+
+Int Geometry::derived(const Twine &name, const Formula &formula, unsigned bits) {
+  auto [entry, isNew] = nameOfFormula.try_emplace(std::to_string(bits) + formula.str());
+  if (isNew)
+    entry->second = paramNames.claim(name.str());
+  return {builder, ParamOp::create(builder, builder.getIntegerType(bits), entry->second,
+                                   builder.getStringAttr(formula.str()))};
+}
+
+Int Geometry::argument(const Twine &name, const Formula &formula, unsigned bits) {
+  auto word = [&](StringRef part) {
+    return Int(builder, ArgumentOp::create(builder, builder.getI32Type(), formula.str(), part));
+  };
+  if (bits == 32)
+    return word("whole").named(name);
+  Value low = arith::ExtUIOp::create(builder, builder.getI64Type(), word("low"));
+  return (word("high").toBits(64) * (int64_t{1} << 32) + low).named(name);
+}
+
+Int Geometry::block(unsigned axis) {
+  if (axis >= plan.rank)
+    return constant(1);
+  if (axis == depthAxis)
+    return derived("depth", extentOf(axis));
+  return param(builder, "block_" + axisName(axis).str());
+}
+
+Int Geometry::streams() {
+  if (!plan.canStream)
+    return constant(0, 1);
+  return param(builder, "streams").greaterThan(0).named("on_arrival");
+}
+
+Int Geometry::position(unsigned axis) {
+  return Int(builder, PositionOp::create(builder, builder.getI32Type(), static_cast<Axis>(axis)))
+      .named("pe_" + axisName(axis));
+}
+
+Share Geometry::share(unsigned axis, const Formula &lower, const Formula &upper) {
+  std::string name = axisName(axis).str();
+  auto withinGrid = [&](const Formula &cell) {
+    return min(max(cell - originOf(axis), 0), extentOf(axis));
+  };
+  Formula first = withinGrid(lower), last = max(first, withinGrid(upper));
+  if (axis == depthAxis)
+    return {derived("begin_z", first), derived("count_z", last - first)};
+
+  Int cells = block(axis).toBits(32);
+  Int start = (coordinate(builder, axis) * cells).named("block_start_" + name);
+  Int begin = (derived("from_" + name, first, 32) - start).clamp(0, cells).toBits(16);
+  Int end = (derived("to_" + name, last, 32) - start).clamp(0, cells).toBits(16);
+  Int count = (end - begin).named("count_" + name);
+  return {place(builder, "begin_" + name, count.greaterThan(0).pick(begin, 0), block(axis)),
+          place(builder, "count_" + name, count, block(axis))};
+}
+
+Int Geometry::haloWidth(const Layout &layout, unsigned dim, int64_t cells) {
+  if (!layout.written || !layout.dims[dim].crossesFabric())
+    return constant(cells);
+  return streams().pick(constant(0), cells).named("halo");
+}
+
+Int Geometry::below(const Layout &layout, unsigned dim) {
+  return haloWidth(layout, dim, layout.dims[dim].halo.below);
+}
+
+Int Geometry::extent(const Layout &layout, unsigned number) {
+  const Dim &dim = layout.dims[number];
+  Value buffer = layout.buffers[0];
+  if (dim.kind == Dim::Slice)
+    return constant(1);
+  if (dim.kind == Dim::Whole)
+    return derived("length_of_" + userNameOf(buffer),
+                   max(upperOf(buffer, number) - lowerOf(buffer, number), 1));
+  Int cells = block(dim.axis) + below(layout, number) + haloWidth(layout, number, dim.halo.above);
+  if (number == 0 || number + 1 != layout.dims.size())
+    return cells;
+  // With equal pitches modulo 4, two grids keep their distance in banks from row to row. The rows
+  // of a 2-D block are also read across, which is fastest at a pitch that is no multiple of 4.
+  int64_t remainder = dim.axis == depthAxis ? 0 : 2;
+  return ((cells + (3 - remainder)) / 4 * 4 + remainder).named("row");
+}
+
+Int Geometry::pitch(const Layout &layout, unsigned dim) {
+  Int words = constant(1);
+  for (unsigned inner = layout.dims.size() - 1; inner > dim; --inner)
+    words = words * extent(layout, inner);
+  return dim + 2 < layout.dims.size() ? words.named("plane") : words;
+}
+
+} // namespace tessera::csl_stencil

@@ -1,0 +1,80 @@
+#include "lowering/csl-stencil/LinearForm.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+
+namespace tessera::csl_stencil {
+
+Value floatConstant(CodeBuilder &builder, float value) {
+  return arith::ConstantOp::create(builder, builder.getF32FloatAttr(value));
+}
+
+Value FormReader::factorOf(const Term &term) {
+  Value size = term.coefficient ? term.coefficient : floatConstant(builder, 1);
+  return term.negative ? builder.createOrFold<arith::NegFOp>(size) : size;
+}
+
+Term FormReader::scaled(Term term, Value factor) {
+  if (term.coefficient) {
+    Value &product = products[{term.coefficient, factor}];
+    if (!product)
+      product = builder.createOrFold<arith::MulFOp>(term.coefficient, factor);
+    factor = product;
+  }
+  term.coefficient = factor;
+  FloatAttr constant;
+  if (!matchPattern(factor, m_Constant(&constant)))
+    return term;
+  term.negative ^= constant.getValue().isNegative();
+  float size = abs(constant.getValue()).convertToFloat();
+  Value &shared = constants[builder.getF32FloatAttr(size)];
+  if (!shared && size != 1)
+    shared = floatConstant(builder, size);
+  term.coefficient = shared;
+  return term;
+}
+
+void FormReader::expand(Term term, bool isRoot, function_ref<bool(Value)> distribute,
+                        SmallVector<Term> &terms) {
+  Operation *op = term.value.getDefiningOp();
+  auto part = [&](unsigned operand, bool negate) {
+    return Term{op->getOperand(operand), term.coefficient, term.negative != negate};
+  };
+  if (op && !apply.isUniform(term.value) && (isRoot || term.value.hasOneUse())) {
+    if (isa<arith::AddFOp, arith::SubFOp>(op) &&
+        (!term.coefficient || (distribute && distribute(term.value)))) {
+      expand(part(0, false), false, distribute, terms);
+      return expand(part(1, isa<arith::SubFOp>(op)), false, distribute, terms);
+    }
+    if (isa<arith::NegFOp>(op))
+      return expand(part(0, true), false, distribute, terms);
+    for (unsigned side : {0, 1}) {
+      if (isa<arith::MulFOp>(op) && apply.isUniform(op->getOperand(side)))
+        return expand(scaled(part(1 - side, false), op->getOperand(side)), false, distribute, terms);
+      // Dividing by a power of two is exactly multiplying by its inverse.
+      APFloat divisor(0.0f), inverse(0.0f);
+      if (side == 1 && isa<arith::DivFOp>(op) &&
+          matchPattern(op->getOperand(1), m_ConstantFloat(&divisor)) &&
+          divisor.getExactInverse(&inverse))
+        return expand(scaled(part(0, false), floatConstant(builder, inverse.convertToFloat())),
+                      false, distribute, terms);
+    }
+  }
+
+  auto *same = llvm::find_if(terms, [&](const Term &other) { return other.value == term.value; });
+  if (same == terms.end())
+    terms.push_back(term);
+  else
+    *same =
+        scaled({term.value}, builder.createOrFold<arith::AddFOp>(factorOf(*same), factorOf(term)));
+}
+
+SmallVector<Term> FormReader::read(Value root, function_ref<bool(Value)> distribute) {
+  SmallVector<Term> terms;
+  expand({root}, true, distribute, terms);
+  return terms;
+}
+
+} // namespace tessera::csl_stencil
