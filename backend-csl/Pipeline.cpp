@@ -85,6 +85,7 @@ void registerWaferBackend(DialectRegistry &registry) {
   PassPipelineRegistration<PipelineOptions>(
       "stencil-to-csl", "Compiles stencil kernels, Tessera's or xDSL's, to CSL",
       [](OpPassManager &passes, const PipelineOptions &options) {
+        passes.addPass(createConvertApplyToSweep());
         for (auto [name, addStage] : stages)
           addStage(passes, {options.target.getValue(), options.narrow});
         passes.addPass(createEmitCsl({options.out}));

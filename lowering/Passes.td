@@ -3,6 +3,17 @@
 
 include "mlir/Pass/PassBase.td"
 
+def ConvertApplyToSweep : Pass<"convert-apply-to-sweep", "::mlir::ModuleOp"> {
+  let summary = "Turns functions in xDSL's form of the stencil dialect into kernels";
+  let description = [{
+    Each `stencil.store` becomes a sweep, into which the applies that feed it are inlined, and an
+    `scf.for` becomes a `stencil.loop`. A field that is overwritten while a snapshot of it is in use
+    is copied first. Such copies, and fields from `stencil.alloc`, become arguments marked
+    `stencil.scratch`. Calls of `timer_start` and `timer_end` are dropped, with their stores.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
 def ConvertStencilToCslStencil : Pass<"convert-stencil-to-csl-stencil", "::mlir::ModuleOp"> {
   let summary = "Turns each kernel into the function that one PE runs on its block";
   let description = [{

@@ -39,7 +39,7 @@ static Int ownCells(Pe &pe, unsigned axis) {
 /// Planes of a buffer across `axis`, from `start` cells into the block. They include the halos of
 /// the axes in `withHalos`.
 static Value planes(Pe &pe, const Storage &storage, unsigned axis, Int start, Int thickness,
-                    ArrayRef<unsigned> withHalos) {
+                    ArrayRef<unsigned> withHalos, const std::string &name) {
   Geometry &geometry = pe.geometry;
   const Layout &layout = *storage.layout;
   Int first = geometry.constant(0);
@@ -64,7 +64,8 @@ static Value planes(Pe &pe, const Storage &storage, unsigned axis, Int start, In
     counts.erase(counts.begin() + *layout.dimOn(axis));
     pitches.erase(pitches.begin() + *layout.dimOn(axis));
   }
-  return makeWindow(pe.builder, storage.buffer, first, counts, pitches);
+  return nameValue(makeWindow(pe.builder, storage.buffer, first.named(name + "_start"), counts, pitches),
+                   name);
 }
 
 static void exchangeHalo(Pe &pe, const Storage &storage, const HaloUse &use) {
@@ -89,11 +90,11 @@ static void exchangeHalo(Pe &pe, const Storage &storage, const HaloUse &use) {
       Int whole = geometry.constant(width), own = ownCells(pe, axis), zero = geometry.constant(0);
       Int isFar = width == 1 ? geometry.constant(0, 1) : lastBlock(pe, axis).lessThan(width);
       Int thickness = isFar.pick(geometry.constant(1), whole).named("thickness");
-      Value source = planes(pe, storage, axis, forwards ? own - thickness : zero, thickness, done);
-      Value target = planes(pe, storage, axis, forwards ? zero - thickness : own, thickness, done);
-      nameValue(source, "edge");
-      nameValue(target, "halo");
       Way way = wayAlong(axis, forwards);
+      Value source = planes(pe, storage, axis, forwards ? own - thickness : zero, thickness, done,
+                            stringifyWay(way).str() + "_edge");
+      Value target = planes(pe, storage, axis, forwards ? zero - thickness : own, thickness, done,
+                            stringifyWay(wayAlong(axis, !forwards)).str() + "_halo");
       if (width == 1 && !pe.plan.isPeriodic(axis)) {
         ways.push_back(WayAttr::get(builder.getContext(), way));
         sources.push_back(source);

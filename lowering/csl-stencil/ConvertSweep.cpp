@@ -107,7 +107,7 @@ Value SweepConverter::shareOutBox() {
     active = points.greaterThan(0) & active;
     count = points;
   }
-  return active;
+  return active.named("has_points");
 }
 
 Value SweepConverter::globalCoordinate(unsigned coordinate) {

@@ -2,6 +2,7 @@
 #include "lowering/csl-stencil/CslStencil.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/IR/Dominance.h"
@@ -164,11 +165,16 @@ void tessera::csl_stencil::simplify(Operation *function) {
       movable.push_back(op);
   });
   for (Operation *op : movable) {
-    auto definedBeside = [&](Value operand) {
-      return operand.getParentRegion() == op->getParentRegion();
+    auto needs = [&](Region *region) {
+      return llvm::any_of(op->getOperands(),
+                          [&](Value operand) { return operand.getParentRegion() == region; });
     };
-    while (op->getParentOp() != function && llvm::none_of(op->getOperands(), definedBeside))
-      op->moveBefore(op->getParentOp());
+    // Leaving only a branch would gain nothing, and would cost time where it is not taken.
+    for (Operation *at = op; at->getParentOp() != function && !needs(at->getParentRegion());) {
+      at = at->getParentOp();
+      if (!isa<scf::IfOp>(at) || at->getParentOp() == function)
+        op->moveBefore(at);
+    }
   }
   IRRewriter rewriter(function->getContext());
   DominanceInfo dominance;

@@ -50,6 +50,8 @@ Attribute KernelDescriber::describeArgument(Value argument) {
     entry.set("lower", builder.getI64ArrayAttr(field.getLower()));
     entry.set("upper", builder.getI64ArrayAttr(field.getUpper()));
   }
+  if (kernel.getArgAttr(cast<BlockArgument>(argument).getArgNumber(), stencil::scratchAttrName))
+    entry.set("scratch", builder.getBoolAttr(true));
   return builder.getDictionaryAttr(entry);
 }
 

@@ -75,12 +75,15 @@ Share Geometry::share(unsigned axis, const Formula &lower, const Formula &upper)
   if (axis == depthAxis)
     return {derived("begin_z", first), derived("count_z", last - first)};
 
-  Int cells = block(axis).toBits(32);
+  Int cells = block(axis).toBits(32).named("cells_" + name);
   Int start = (coordinate(builder, axis) * cells).named("block_start_" + name);
-  Int begin = (derived("from_" + name, first, 32) - start).clamp(0, cells).toBits(16);
-  Int end = (derived("to_" + name, last, 32) - start).clamp(0, cells).toBits(16);
+  auto cellsBelow = [&](const std::string &bound, const Formula &cell) {
+    Int ahead = (derived(bound + name, cell, 32) - start).named("ahead_" + name);
+    return ahead.max(0).named("not_behind_" + name).min(cells).toBits(16);
+  };
+  Int begin = cellsBelow("from_", first).named("skipped_" + name), end = cellsBelow("to_", last);
   Int count = (end - begin).named("count_" + name);
-  return {place(builder, "begin_" + name, count.greaterThan(0).pick(begin, 0), block(axis)),
+  return {place(builder, "begin_" + name, count.greaterThan(0).named("any_" + name).pick(begin, 0), block(axis)),
           place(builder, "count_" + name, count, block(axis))};
 }
 

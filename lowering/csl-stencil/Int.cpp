@@ -31,11 +31,28 @@ Int Int::apply(Operand other, Leading... leading) const {
   return {*builder, builder->createOrFold<Op>(leading..., value, materialize(other))};
 }
 
+static std::optional<int64_t> smallConstant(Value value) {
+  std::optional<int64_t> number = getConstantIntValue(value);
+  return number && llvm::isInt<16>(*number) ? number : std::nullopt;
+}
+
+/// Adds a number, merging it with one that was added just before.
+Int Int::plus(int64_t number) const {
+  Operation *op = value.getDefiningOp();
+  if (isa_and_present<arith::AddIOp, arith::SubIOp>(op) && !isa<NameLoc>(op->getLoc()))
+    if (std::optional<int64_t> earlier = smallConstant(op->getOperand(1)))
+      return Int(*builder, op->getOperand(0))
+          .plus(number + (isa<arith::AddIOp>(op) ? *earlier : -*earlier));
+  return number < 0 ? apply<arith::SubIOp>(-number) : apply<arith::AddIOp>(number);
+}
+
 Int Int::operator+(Operand other) const {
-  return other.number < 0 ? *this - -other.number : apply<arith::AddIOp>(other);
+  std::optional<int64_t> number = other.value ? smallConstant(other.value) : other.number;
+  return number ? plus(*number) : apply<arith::AddIOp>(other);
 }
 Int Int::operator-(Operand other) const {
-  return other.number < 0 ? *this + -other.number : apply<arith::SubIOp>(other);
+  std::optional<int64_t> number = other.value ? smallConstant(other.value) : other.number;
+  return number ? plus(-*number) : apply<arith::SubIOp>(other);
 }
 Int Int::operator*(Operand other) const { return apply<arith::MulIOp>(other); }
 Int Int::operator/(Operand other) const { return apply<arith::DivSIOp>(other); }

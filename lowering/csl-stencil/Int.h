@@ -49,6 +49,7 @@ public:
   Int named(const llvm::Twine &name) const { return {*builder, nameValue(value, name)}; }
 
 private:
+  Int plus(int64_t number) const;
   mlir::Value materialize(Operand operand) const;
   template <class Op, class... Leading>
   Int apply(Operand other, Leading... leading) const;

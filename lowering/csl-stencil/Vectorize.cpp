@@ -149,8 +149,15 @@ Node *Vectorizer::buildSum(ArrayRef<Term> terms) {
       return subtract ? operation(VectorKind::Negate, next) : next;
     return operation(subtract ? VectorKind::Sub : VectorKind::Add, {sum, next});
   };
+  // The longest group goes first, while no other partial sum needs a buffer.
+  auto order = groups.takeVector();
+  auto *longest = std::max_element(order.begin() + 1, order.end(), [](auto &a, auto &b) {
+    return a.second.size() < b.second.size();
+  });
+  if (longest != order.end())
+    std::rotate(order.begin() + 1, longest, longest + 1);
   Node *total = nullptr;
-  for (auto &[coefficient, group] : groups) {
+  for (auto &[coefficient, group] : order) {
     Node *sum = nullptr;
     for (const Term &term : group)
       sum = accumulate(sum, term, term.negative != group[0].negative);

@@ -91,16 +91,22 @@ void Wrapper::createModule() {
   };
   for (StringRef name : paramNames)
     describe(name, name, 16);
-  function.walk([&](ParamOp param) {
+  SmallVector<ParamOp> found;
+  function.walk([&](ParamOp param) { found.push_back(param); });
+  llvm::sort(found, [](ParamOp a, ParamOp b) {
+    return std::pair(a.getFormula().has_value(), a.getName()) <
+           std::pair(b.getFormula().has_value(), b.getName());
+  });
+  for (ParamOp param : found) {
     if (llvm::is_contained(paramNames, param.getName()))
-      return;
+      continue;
     auto type = cast<IntegerType>(param.getType());
     paramNames.push_back(param.getName());
     types.push_back(type);
     params.push_back(
         csl_wrapper::ParamAttr::get(ops.getContext(), param.getNameAttr(), type, std::nullopt));
     describe(param.getName(), param.getFormula().value_or(param.getName()), type.getWidth());
-  });
+  }
   launch.set("params", list(described));
 
   module = csl_wrapper::ModuleOp::create(ops, function.getName(), target, nullptr, nullptr,
@@ -156,7 +162,7 @@ void Wrapper::buildLayout() {
              {width, height, flag(isPeriodic(0)), flag(isPeriodic(1)), flag(folds()), multicast});
 
   SmallVector<Value> values{nameValue(call(memcpy, "get_params", x, record), "memcpy_params"),
-                            call(routesModule, "of_pe", {x, y}, record)};
+                            nameValue(call(routesModule, "of_pe", {x, y}, record), "routes")};
   NameTable names;
   for (StringRef name : paramNames)
     names.claim(name);

@@ -8,8 +8,16 @@ tessera_tablegen(StencilOps.td
   StencilOps.h.inc -gen-op-decls
   StencilOps.cpp.inc -gen-op-defs
 )
+tessera_tablegen(Xdsl.td
+  XdslAttrs.h.inc "-gen-attrdef-decls -attrdefs-dialect=stencil"
+  XdslAttrs.cpp.inc "-gen-attrdef-defs -attrdefs-dialect=stencil"
+  XdslOps.h.inc -gen-op-decls
+  XdslOps.cpp.inc -gen-op-defs
+)
 tessera_add_library(TesseraStencil PCH Mlir SOURCES
   Analysis.cpp
+  ConvertApply.cpp
   StencilDialect.cpp
   StencilOps.cpp
+  Xdsl.cpp
 )

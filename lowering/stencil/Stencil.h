@@ -23,6 +23,8 @@ namespace tessera::stencil {
 constexpr llvm::StringLiteral kernelAttrName = "stencil.kernel";
 /// The user's name for a kernel's argument or result. It is unique in the kernel, and is any text.
 constexpr llvm::StringLiteral nameAttrName = "stencil.name";
+/// On a field that is only working storage, and may start with any cells.
+constexpr llvm::StringLiteral scratchAttrName = "stencil.scratch";
 
 /// Registers the dialects that a kernel may use.
 void registerKernelDialects(mlir::DialectRegistry &registry);

@@ -24,6 +24,7 @@ void StencilDialect::initialize() {
 #define GET_OP_LIST
 #include "lowering/stencil/StencilOps.cpp.inc"
       >();
+  registerXdslForms();
 }
 
 void tessera::stencil::registerKernelDialects(DialectRegistry &registry) {

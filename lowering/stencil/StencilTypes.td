@@ -21,6 +21,8 @@ def Stencil_Dialect : Dialect {
     cannot trap: a branch in the source becomes `arith.select` and masks on reads and writes.
   }];
   let useDefaultTypePrinterParser = 1;
+  let useDefaultAttributePrinterParser = 1;
+  let extraClassDeclaration = [{ void registerXdslForms(); }];
 }
 
 def Stencil_FieldType : TypeDef<Stencil_Dialect, "Field"> {
@@ -54,5 +56,7 @@ def Stencil_FieldType : TypeDef<Stencil_Dialect, "Field"> {
   let hasCustomAssemblyFormat = 1;
   let genVerifyDecl = 1;
 }
+
+include "lowering/stencil/XdslTypes.td"
 
 #endif
