@@ -34,8 +34,8 @@ static Expression spellConstant(TypedAttr value) {
   APFloat real = cast<FloatAttr>(value).getValue();
   if (!real.isNormal() && !real.isPosZero()) {
     APInt bits = real.bitcastToAPInt();
-    return {llvm::formatv("@bitcast(f{0}, @as(u{0}, {1:x}))", bits.getBitWidth(),
-                          bits.getZExtValue())};
+    return {
+        llvm::formatv("@bitcast(f{0}, @as(u{0}, {1:x}))", bits.getBitWidth(), bits.getZExtValue())};
   }
   // CSL reads a double and then rounds it, which can miss the float that the shortest digits name.
   float single = real.convertToFloat();
@@ -112,11 +112,16 @@ static const llvm::StringMap<StringRef> patterns = {
 
 // CSL's bool is no integer, so ops whose first operand is an `i1` have patterns of their own.
 static const llvm::StringMap<StringRef> boolPatterns = {
-    {"andi", "$0 and $1"},         {"ori", "$0 or $1"},
-    {"xori", "$0 != $1"},          {"cmpi eq", "$0 == $1"},
-    {"cmpi ne", "$0 != $1"},       {"extui", "@as($T, $0)"},
-    {"extsi", "-@as($T, $0)"},     {"uitofp", "@as($T, $0)"},
-    {"sitofp", "@as($T, -@as(i16, $0))"}, {"select", "if ($0) #1 else #2"},
+    {"andi", "$0 and $1"},
+    {"ori", "$0 or $1"},
+    {"xori", "$0 != $1"},
+    {"cmpi eq", "$0 == $1"},
+    {"cmpi ne", "$0 != $1"},
+    {"extui", "@as($T, $0)"},
+    {"extsi", "-@as($T, $0)"},
+    {"uitofp", "@as($T, $0)"},
+    {"sitofp", "@as($T, -@as(i16, $0))"},
+    {"select", "if ($0) #1 else #2"},
 };
 
 static const llvm::StringMap<StringRef> infixOperators = {

@@ -112,8 +112,8 @@ SmallVector<Value> ProgramLowering::buildLoops(ApplyOp apply, SmallVector<Value>
     return loop.getResults();
   }
 
-  for (auto [argument, value] : llvm::zip(apply.getBody()->getArguments(),
-                                          llvm::concat<Value>(ValueRange(point), carried)))
+  for (auto [argument, value] :
+       llvm::zip(apply.getBody()->getArguments(), llvm::concat<Value>(ValueRange(point), carried)))
     argument.replaceAllUsesWith(value);
   auto indexOf = [&](Value window) {
     Int index(builder, windowOf(window).getFirst());
@@ -187,8 +187,9 @@ void ProgramLowering::lowerMath(Operation *op) {
                    : isa<math::PowFOp>(op) ? "pow"
                                            : op->getName().stripDialect();
   Type type = op->getResult(0).getType();
-  op->getResult(0).replaceAllUsesWith(call(
-      imported("math", "<math>"), name + (type.isF32() ? "_f32" : "_f16"), op->getOperands(), type));
+  op->getResult(0).replaceAllUsesWith(call(imported("math", "<math>"),
+                                           name + (type.isF32() ? "_f32" : "_f16"),
+                                           op->getOperands(), type));
 }
 
 /// Builds what replaces the op. Fails if the op is to stay.

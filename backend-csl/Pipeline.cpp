@@ -31,8 +31,10 @@ static void addCslStage(OpPassManager &passes, const WaferOptions &) {
   passes.addPass(createLowerCslWrapper());
 }
 
-static constexpr std::pair<StringLiteral, void (*)(OpPassManager &, const WaferOptions &)> stages[] =
-    {{"csl-stencil", addCslStencilStage}, {"csl-wrapper", addCslWrapperStage}, {"csl", addCslStage}};
+static constexpr std::pair<StringLiteral, void (*)(OpPassManager &, const WaferOptions &)>
+    stages[] = {{"csl-stencil", addCslStencilStage},
+                {"csl-wrapper", addCslWrapperStage},
+                {"csl", addCslStage}};
 
 static std::string summarize(csl::ModuleOp layout, StringRef target) {
   unsigned vectors = 0;

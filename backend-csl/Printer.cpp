@@ -104,17 +104,19 @@ void Printer::define(Value value, const Expression &spelled, bool mayInline) {
   Operation *op = value.getDefiningOp();
   bool isGlobal = op->getParentOp() == file;
   bool isRepeated = llvm::any_of(value.getUsers(), repeatsOperands);
-  bool isUsedOnce = value.hasOneUse() && (isGlobal || value.user_begin()->getBlock() == op->getBlock());
+  bool isUsedOnce =
+      value.hasOneUse() && (isGlobal || value.user_begin()->getBlock() == op->getBlock());
   bool isTrivial = isa<arith::ConstantOp, arith::IndexCastOp, MemberAccessOp>(op);
-  if (isTrivial || (mayInline && !isa<NameLoc>(value.getLoc()) && !isRepeated &&
-                    spelled.text.size() < (isa<ConstStructOp>(op) ? std::string::npos : lineWidth) &&
-                    (isUsedOnce || (isGlobal && spelled.text.size() <= shortText)))) {
+  if (isTrivial ||
+      (mayInline && !isa<NameLoc>(value.getLoc()) && !isRepeated &&
+       spelled.text.size() < (isa<ConstStructOp>(op) ? std::string::npos : lineWidth) &&
+       (isUsedOnce || (isGlobal && spelled.text.size() <= shortText)))) {
     expressions[value] = spelled;
     return;
   }
   std::string type = spellType(value.getType());
-  line("const " + claim(value, isGlobal ? "size" : "t") + (type.empty() ? "" : ": " + type) + " = " +
-       spelled.text + ";");
+  line("const " + claim(value, isGlobal ? "size" : "t") + (type.empty() ? "" : ": " + type) +
+       " = " + spelled.text + ";");
 }
 
 Expression Printer::spellStruct(ConstStructOp record) const {
@@ -213,8 +215,8 @@ LogicalResult Printer::printBlock(Block &block, ArrayRef<std::string> yieldsTo) 
 LogicalResult Printer::printIf(scf::IfOp branch, ArrayRef<std::string> parentVariables) {
   // Results that are only passed on go straight to where they are wanted.
   Operation *next = branch->getNextNode();
-  bool passesOn = isa_and_present<scf::YieldOp>(next) &&
-                  llvm::equal(next->getOperands(), branch.getResults());
+  bool passesOn =
+      isa_and_present<scf::YieldOp>(next) && llvm::equal(next->getOperands(), branch.getResults());
   SmallVector<std::string> variables =
       passesOn ? llvm::to_vector(parentVariables) : declareVariables(branch.getResults(), {});
   line("if (" + text(branch.getCondition()) + ") {");
@@ -235,7 +237,8 @@ LogicalResult Printer::printFor(scf::ForOp loop) {
   bind(loop.getRegionIterArgs(), variables);
   bind(loop.getResults(), variables);
   bool isPlain = isZeroInteger(loop.getLowerBound()) && isOneInteger(loop.getStep());
-  std::string range = isPlain ? text(loop.getUpperBound()) : listOf(loop.getOperands().take_front(3));
+  std::string range =
+      isPlain ? text(loop.getUpperBound()) : listOf(loop.getOperands().take_front(3));
   std::string index = claim(loop.getInductionVar(), "n");
   scopes.back().pop_back();
   line("for (@range(" + spellType(loop.getInductionVar().getType()) + ", " + range + ")) |" +
@@ -320,9 +323,9 @@ LogicalResult Printer::printOp(Operation *op, ArrayRef<std::string> yieldsTo) {
                          quoted(code.getFile()) + ", " + text(code.getParams()) + ")");
       })
       .Case([&](ExportNameOp name) {
-        return statement("@export_name(" + quoted(name.getSymbol()) + ", " +
-                         (name.getPointer() ? spellType(*name.getPointer()) + ", false)"
-                                            : "fn() void)"));
+        return statement(
+            "@export_name(" + quoted(name.getSymbol()) + ", " +
+            (name.getPointer() ? spellType(*name.getPointer()) + ", false)" : "fn() void)"));
       })
       .Case([&](FuncOp function) {
         std::string name = claim({}, function.getSymbol());
@@ -331,8 +334,8 @@ LogicalResult Printer::printOp(Operation *op, ArrayRef<std::string> yieldsTo) {
       })
       .Case([&](ZerosOp zeros) {
         return statement("var " + claim(zeros, "buffer") + " align(16) = @zeros([" +
-                         text(zeros.getSize()) + "]" +
-                         spellType(zeros.getType().getElementType()) + ")");
+                         text(zeros.getSize()) + "]" + spellType(zeros.getType().getElementType()) +
+                         ")");
       })
       .Case([&](AddressOfOp address) { return value({"&" + text(address.getBuffer())}, false); })
       .Case([&](ExportSymbolOp symbol) {

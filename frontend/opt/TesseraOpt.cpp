@@ -1,7 +1,7 @@
 // tessera-opt: mlir-opt for Tessera's dialects, passes and named pipelines.
 #include "annotate/Annotate.h"
-#include "backend-llvm/Passes.h"
 #include "backend-csl/Pipeline.h"
+#include "backend-llvm/Passes.h"
 #include "lowering/stencil/Stencil.h"
 
 #include "mlir/IR/DialectRegistry.h"

@@ -64,8 +64,8 @@ static Value planes(Pe &pe, const Storage &storage, unsigned axis, Int start, In
     counts.erase(counts.begin() + *layout.dimOn(axis));
     pitches.erase(pitches.begin() + *layout.dimOn(axis));
   }
-  return nameValue(makeWindow(pe.builder, storage.buffer, first.named(name + "_start"), counts, pitches),
-                   name);
+  return nameValue(
+      makeWindow(pe.builder, storage.buffer, first.named(name + "_start"), counts, pitches), name);
 }
 
 static void exchangeHalo(Pe &pe, const Storage &storage, const HaloUse &use) {

@@ -113,9 +113,9 @@ LogicalResult LoopConverter::convert() {
   if (stopsEarly)
     state.push_back(pe.geometry.constant(1, 1));
 
-  NoteOp::create(builder, period == 1 ? "The time loop"
-                                      : llvm::formatv("The time loop, {0} steps at a time", period)
-                                            .str());
+  NoteOp::create(builder, period == 1
+                              ? "The time loop"
+                              : llvm::formatv("The time loop, {0} steps at a time", period).str());
   TypeRange types = ValueRange(state).getTypes();
   auto repeat = scf::WhileOp::create(builder, types, state);
   SmallVector<Location> places(state.size(), loop.getLoc());
@@ -124,8 +124,8 @@ LogicalResult LoopConverter::convert() {
   if (stopsEarly)
     nameValue(test->getArguments().back(), "goes_on");
   scf::ConditionOp::create(builder, goesOn(test->getArguments()), test->getArguments());
-  if (failed(convertSteps(0, builder.createBlock(&repeat.getAfter(), {}, types, places)
-                                 ->getArguments())))
+  if (failed(convertSteps(
+          0, builder.createBlock(&repeat.getAfter(), {}, types, places)->getArguments())))
     return failure();
 
   builder.setInsertionPointAfter(repeat);
@@ -195,8 +195,9 @@ static void bindArguments(Pe &pe, func::FuncOp kernel, func::FuncOp function) {
       pe.values.map(argument, argument);
       for (const Layout &layout : pe.plan.layouts)
         if (llvm::is_contained(layout.buffers, argument))
-          pe.buffers[{&layout, argument}] = addBuffer(
-              symbols.claim(userNameOf(argument)), wordType(field.getElementType()), pe.geometry.size(layout));
+          pe.buffers[{&layout, argument}] =
+              addBuffer(symbols.claim(userNameOf(argument)), wordType(field.getElementType()),
+                        pe.geometry.size(layout));
     } else if (!argument.use_empty()) {
       Type type = waferType(argument.getType());
       Int bits = pe.geometry.argument(userNameOf(argument) + (isa<FloatType>(type) ? "_bits" : ""),

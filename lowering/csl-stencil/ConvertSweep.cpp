@@ -94,7 +94,8 @@ Value SweepConverter::shareOutBox() {
     }
     Int count = shares[axis]->count;
     if (axis < fabricAxes && isMainSweep(pe.plan, plan))
-      placed = Int(builder, Value(count).getDefiningOp<PlaceOp>().getValue()).greaterThan(0) & placed;
+      placed =
+          Int(builder, Value(count).getDefiningOp<PlaceOp>().getValue()).greaterThan(0) & placed;
     else
       active = count.greaterThan(0) & active;
   }
@@ -191,12 +192,11 @@ Value SweepConverter::windowAt(const Address &address, const AccessPlan &access,
   std::string name = userNameOf(pe.values.lookup(access.access.field));
   for (auto [dim, shift] : llvm::zip(access.layout->dims, access.shifts))
     if (shift.value_or(0) && !(streaming && access.layout->written && dim.crossesFabric()))
-      name += llvm::formatv("_{0}{1}{2}", axisName(dim.axis), *shift < 0 ? 'm' : 'p',
-                            std::abs(*shift));
-  return nameValue(makeWindow(builder, buffer, address.first, counts, address.pitches),
-                   StringRef(name) == userNameOf(pe.values.lookup(access.access.field))
-                       ? name + "_here"
-                       : name);
+      name +=
+          llvm::formatv("_{0}{1}{2}", axisName(dim.axis), *shift < 0 ? 'm' : 'p', std::abs(*shift));
+  return nameValue(
+      makeWindow(builder, buffer, address.first, counts, address.pitches),
+      StringRef(name) == userNameOf(pe.values.lookup(access.access.field)) ? name + "_here" : name);
 }
 
 Int SweepConverter::indexAt(const Address &address) {
@@ -237,8 +237,9 @@ Value SweepConverter::readWord(const AccessPlan &read) {
   }
 
   Int index = indexAt(address);
-  Value value = layout->written ? memref::LoadOp::create(builder, buffer, index.toIndex()).getResult()
-                                : LookupOp::create(builder, word, buffer, index).getResult();
+  Value value = layout->written
+                    ? memref::LoadOp::create(builder, buffer, index.toIndex()).getResult()
+                    : LookupOp::create(builder, word, buffer, index).getResult();
   if (address.owners.empty() || isUsedOnlyByOwner(read))
     return value;
   Int zero = geometry.constant(0), one = geometry.constant(1);

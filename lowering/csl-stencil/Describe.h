@@ -15,7 +15,9 @@ public:
   mlir::Attribute number(int64_t value) { return builder.getI64IntegerAttr(value); }
   mlir::Attribute formula(const Formula &value) { return text(value.str()); }
   mlir::Attribute formula(mlir::Value size) { return formula(*Formula::of(size)); }
-  mlir::Attribute list(llvm::ArrayRef<mlir::Attribute> items) { return builder.getArrayAttr(items); }
+  mlir::Attribute list(llvm::ArrayRef<mlir::Attribute> items) {
+    return builder.getArrayAttr(items);
+  }
   mlir::Attribute range(const Formula &lower, const Formula &upper) {
     return list({formula(lower), formula(upper)});
   }

@@ -41,9 +41,9 @@ static std::string nameOf(Type type) {
 
 Attribute KernelDescriber::describeArgument(Value argument) {
   auto field = dyn_cast<stencil::FieldType>(argument.getType());
-  NamedAttrList entry(object({{"name", text(userNameOf(argument))},
-                              {"type", text(nameOf(field ? field.getElementType()
-                                                         : argument.getType()))}}));
+  NamedAttrList entry(
+      object({{"name", text(userNameOf(argument))},
+              {"type", text(nameOf(field ? field.getElementType() : argument.getType()))}}));
   if (field)
     entry.set("rank", number(field.getRank()));
   if (field && field.hasStaticBounds()) {

@@ -100,9 +100,10 @@ static void addRegion(Region &region, const Formula &times, Costs &costs) {
       addRegion(branch.getThenRegion(), times, taken);
       addRegion(branch.getElseRegion(), times, other);
       for (Sum Costs::*sum : {&Costs::bytes, &Costs::halfCycles})
-        (costs.*sum).add(Formula::call("pick", {*Formula::of(branch.getCondition()), (taken.*sum).total(),
-                                                (other.*sum).total()}),
-                         1);
+        (costs.*sum)
+            .add(Formula::call("pick", {*Formula::of(branch.getCondition()), (taken.*sum).total(),
+                                        (other.*sum).total()}),
+                 1);
       continue;
     }
     addOp(&op, times, costs);

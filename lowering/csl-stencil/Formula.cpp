@@ -73,11 +73,10 @@ Formula max(const Formula &left, const Formula &right) {
 
 unsigned numberAmongItsKind(Value argument) {
   auto own = cast<BlockArgument>(argument);
-  return llvm::count_if(own.getOwner()->getArguments().take_front(own.getArgNumber()),
-                        [&](Value other) {
-                          return other.getType().isIntOrIndexOrFloat() ==
-                                 own.getType().isIntOrIndexOrFloat();
-                        });
+  return llvm::count_if(
+      own.getOwner()->getArguments().take_front(own.getArgNumber()), [&](Value other) {
+        return other.getType().isIntOrIndexOrFloat() == own.getType().isIntOrIndexOrFloat();
+      });
 }
 
 static std::optional<Formula> comparison(arith::CmpIPredicate predicate, const Formula &a,
@@ -129,9 +128,8 @@ std::optional<Formula> Formula::of(Value value) {
       .Case([&](arith::RemSIOp) { return call("rem", in); })
       .Case([&](arith::SelectOp) { return call("pick", in); })
       .Case([&](arith::CmpIOp compare) { return comparison(compare.getPredicate(), in[0], in[1]); })
-      .Case<arith::IndexCastOp, arith::ExtSIOp>([&](Operation *) {
-        return op->getOperand(0).getType().isInteger(1) ? 0 - in[0] : in[0];
-      })
+      .Case<arith::IndexCastOp, arith::ExtSIOp>(
+          [&](Operation *) { return op->getOperand(0).getType().isInteger(1) ? 0 - in[0] : in[0]; })
       .Default(std::nullopt);
 }
 

@@ -83,7 +83,8 @@ Share Geometry::share(unsigned axis, const Formula &lower, const Formula &upper)
   };
   Int begin = cellsBelow("from_", first).named("skipped_" + name), end = cellsBelow("to_", last);
   Int count = (end - begin).named("count_" + name);
-  return {place(builder, "begin_" + name, count.greaterThan(0).named("any_" + name).pick(begin, 0), block(axis)),
+  return {place(builder, "begin_" + name, count.greaterThan(0).named("any_" + name).pick(begin, 0),
+                block(axis)),
           place(builder, "count_" + name, count, block(axis))};
 }
 

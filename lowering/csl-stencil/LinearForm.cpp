@@ -52,7 +52,8 @@ void FormReader::expand(Term term, bool isRoot, function_ref<bool(Value)> distri
       return expand(part(0, true), false, distribute, terms);
     for (unsigned side : {0, 1}) {
       if (isa<arith::MulFOp>(op) && apply.isUniform(op->getOperand(side)))
-        return expand(scaled(part(1 - side, false), op->getOperand(side)), false, distribute, terms);
+        return expand(scaled(part(1 - side, false), op->getOperand(side)), false, distribute,
+                      terms);
       // Dividing by a power of two is exactly multiplying by its inverse.
       APFloat divisor(0.0f), inverse(0.0f);
       if (side == 1 && isa<arith::DivFOp>(op) &&

@@ -22,7 +22,8 @@ struct HaloUse {
 };
 
 struct Pe {
-  Pe(CodeBuilder &builder, const Plan &plan) : builder(builder), plan(plan), geometry(builder, plan) {}
+  Pe(CodeBuilder &builder, const Plan &plan)
+      : builder(builder), plan(plan), geometry(builder, plan) {}
 
   Storage storageOf(const AccessPlan &access) const {
     return {access.layout, buffers.at({access.layout, values.lookup(access.access.field)})};

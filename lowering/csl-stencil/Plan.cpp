@@ -1,5 +1,6 @@
 // First gives axes to the dimensions of written fields and to the coordinates of sweeps. Then
-// places each sweep on the owners of the cells that it writes, and measures what it reads from there.
+// places each sweep on the owners of the cells that it writes, and measures what it reads from
+// there.
 #include "lowering/csl-stencil/Plan.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -150,7 +151,8 @@ LogicalResult Planner::collect(func::FuncOp kernel) {
     SmallVector<Value, 3> buffers = sortedBuffersOf(access.field);
     Layout *layout = written.lookup(buffers[0]);
     if (llvm::any_of(buffers, [&](Value buffer) { return written.lookup(buffer) != layout; }))
-      return access.op->emitError("this buffer swaps in a time loop, and is also used apart from it")
+      return access.op
+                 ->emitError("this buffer swaps in a time loop, and is also used apart from it")
                  .attachNote()
              << "move that use to a kernel of its own";
     Operation *sweep = access.op->getParentOp();

@@ -56,7 +56,8 @@ static SmallVector<ReadOp> splitChoice(ReadOp read) {
       part.getMaskMutable().assign(mask);
       reads.push_back(part);
     }
-    read.replaceAllUsesWith(arith::SelectOp::create(builder, first, reads[0], reads[1]).getResult());
+    read.replaceAllUsesWith(
+        arith::SelectOp::create(builder, first, reads[0], reads[1]).getResult());
     read.erase();
     return reads;
   }

@@ -77,8 +77,8 @@ unsigned wordCount(Type type) { return type.isInteger(64) ? 2 : 1; }
 
 void storeWords(CodeBuilder &builder, Value scalar, Value buffer, unsigned first) {
   for (unsigned word = 0; word < wordCount(scalar.getType()); ++word) {
-    Value part =
-        word ? builder.createOrFold<arith::ShRSIOp>(scalar, Int::constant(builder, 32, 64)) : scalar;
+    Value part = word ? builder.createOrFold<arith::ShRSIOp>(scalar, Int::constant(builder, 32, 64))
+                      : scalar;
     memref::StoreOp::create(builder, reinterpret(builder, part, builder.getI32Type()), buffer,
                             Int::constant(builder, first + word).toIndex());
   }

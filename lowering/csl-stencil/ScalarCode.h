@@ -23,6 +23,7 @@ void storeWords(CodeBuilder &builder, mlir::Value scalar, mlir::Value buffer, un
 mlir::Value loadWords(CodeBuilder &builder, mlir::Type type, mlir::Value buffer, unsigned first);
 
 /// Copies a scalar op of a kernel, and maps its result.
-mlir::LogicalResult convertScalarOp(CodeBuilder &builder, mlir::Operation *op, mlir::IRMapping &values);
+mlir::LogicalResult convertScalarOp(CodeBuilder &builder, mlir::Operation *op,
+                                    mlir::IRMapping &values);
 
 } // namespace tessera::csl_stencil

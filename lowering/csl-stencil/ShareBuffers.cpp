@@ -55,7 +55,8 @@ static Span lifetimeOf(memref::AllocOp alloc, const DenseMap<Operation *, Span> 
   return life;
 }
 
-/// The words that an allocation needs: none if it is in a schedule that the launcher did not choose.
+/// The words that an allocation needs: none if it is in a schedule that the launcher did not
+/// choose.
 static Int wordsOf(CodeBuilder &builder, memref::AllocOp alloc) {
   Value size = alloc.getDynamicSizes()[0];
   std::optional<int64_t> constant = getConstantIntValue(size);
@@ -66,7 +67,8 @@ static Int wordsOf(CodeBuilder &builder, memref::AllocOp alloc) {
     if (!branch || !isScheduleChoice(branch.getCondition()))
       continue;
     Int chosen(builder, branch.getCondition()), one = Int::constant(builder, 1);
-    words = op->getBlock() == branch.thenBlock() ? chosen.pick(words, one) : chosen.pick(one, words);
+    words =
+        op->getBlock() == branch.thenBlock() ? chosen.pick(words, one) : chosen.pick(one, words);
   }
   return words;
 }
@@ -111,7 +113,8 @@ struct ShareBuffers : tessera::impl::CslStencilShareBuffersBase<ShareBuffers> {
     Int largest(builder, sizes.front().second);
     for (auto [formula, words] : llvm::drop_begin(sizes))
       largest = largest.max(words);
-    Value shared = allocateScratch(builder, largest, getElementTypeOrSelf(members[0]->getResult(0)));
+    Value shared =
+        allocateScratch(builder, largest, getElementTypeOrSelf(members[0]->getResult(0)));
     moveWithOperands(shared.getDefiningOp(), &function.front().front());
     for (memref::AllocOp alloc : members) {
       alloc.replaceAllUsesWith(shared);

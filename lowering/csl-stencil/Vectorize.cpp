@@ -200,13 +200,15 @@ Node *Vectorizer::build(Value value) {
 /// Two sources in the same banks halve the rate. So, from the last operation backwards, each result
 /// goes 8 bytes from the window that it will meet, or else where it can be updated in place.
 void Vectorizer::chooseBanks() {
-  auto startOf = [](Node *node) { return node->value ? windowOf(node->value).getFirst() : node->skew; };
+  auto startOf = [](Node *node) {
+    return node->value ? windowOf(node->value).getFirst() : node->skew;
+  };
   for (Node *node : llvm::reverse(schedule)) {
     if (node->needsScratch() && !node->skew)
       node->skew = Int::constant(builder, 0);
-    bool needsOwnBanks = node->kind == VectorKind::MulAdd ||
-                         (addsNeedOwnBanks && (node->kind == VectorKind::Add ||
-                                               node->kind == VectorKind::Sub));
+    bool needsOwnBanks =
+        node->kind == VectorKind::MulAdd ||
+        (addsNeedOwnBanks && (node->kind == VectorKind::Add || node->kind == VectorKind::Sub));
     for (auto [index, source] : llvm::enumerate(node->sources)) {
       if (!source->needsScratch() || source->skew)
         continue;
@@ -264,8 +266,9 @@ void Vectorizer::run() {
     return;
 
   // Everything happens only where the PE is active, so that no window is empty.
-  auto guard = scf::IfOp::create(builder, apply.getResultTypes(), apply.getActive(),
-                                 /*addThenBlock=*/true, /*addElseBlock=*/apply.getNumResults() != 0);
+  auto guard =
+      scf::IfOp::create(builder, apply.getResultTypes(), apply.getActive(),
+                        /*addThenBlock=*/true, /*addElseBlock=*/apply.getNumResults() != 0);
   apply->replaceAllUsesWith(guard);
   if (apply.getNumResults() != 0) {
     builder.setInsertionPointToStart(guard.elseBlock());

@@ -82,8 +82,8 @@ LogicalResult csl_wrapper::ModuleOp::verifyRegions() {
 
 static LogicalResult verifyFields(Operation *op, ArrayAttr fields) {
   if (fields.size() != op->getNumOperands())
-    return op->emitOpError() << "has " << op->getNumOperands() << " operands, but "
-                             << fields.size() << " field names";
+    return op->emitOpError() << "has " << op->getNumOperands() << " operands, but " << fields.size()
+                             << " field names";
   return success();
 }
 

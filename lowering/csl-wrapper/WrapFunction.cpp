@@ -132,7 +132,8 @@ Value Wrapper::copyIntoLayout(Value value, IRMapping &copies) {
                           ops.getI32Type())
                    : Int(ops, layout.getArgument(along.getAxis() == Axis::Y)).toBits(32);
   } else if (op && isa<arith::ArithDialect>(op->getDialect()) &&
-             llvm::all_of(op->getOperands(), [&](Value in) { return copyIntoLayout(in, copies); })) {
+             llvm::all_of(op->getOperands(),
+                          [&](Value in) { return copyIntoLayout(in, copies); })) {
     copy = ops.clone(*op, copies)->getResult(0);
   }
   copies.map(value, copy);
@@ -230,7 +231,8 @@ LogicalResult Wrapper::buildProgram() {
   Block &body = entry.getRegion().emplaceBlock();
   function.front().getTerminator()->erase();
   body.getOperations().splice(body.end(), function.front().getOperations());
-  for (auto [place, argument] : llvm::zip(places, program.getArguments().take_back(places.size()))) {
+  for (auto [place, argument] :
+       llvm::zip(places, program.getArguments().take_back(places.size()))) {
     place.replaceAllUsesWith(argument);
     place.erase();
   }

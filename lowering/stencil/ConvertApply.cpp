@@ -27,8 +27,9 @@ static Value addScratchField(func::FuncOp function, Type type) {
 static SweepOp openSweep(ImplicitLocOpBuilder &builder, ArrayRef<int64_t> lower,
                          ArrayRef<int64_t> upper) {
   auto constants = [&](ArrayRef<int64_t> corner) {
-    return llvm::map_to_vector(
-        corner, [&](int64_t bound) -> Value { return arith::ConstantIndexOp::create(builder, bound); });
+    return llvm::map_to_vector(corner, [&](int64_t bound) -> Value {
+      return arith::ConstantIndexOp::create(builder, bound);
+    });
   };
   SmallVector<Value> from = constants(lower), to = constants(upper);
   auto sweep = SweepOp::create(builder, from, to);
@@ -73,7 +74,8 @@ private:
   DenseMap<Operation *, Value> &snapshots;
   Point here;
   /// The results of each apply at each point, so that chains of them don't grow exponentially.
-  std::map<std::pair<SmallVector<const void *>, SmallVector<int64_t, 3>>, SmallVector<Cell>> inlined;
+  std::map<std::pair<SmallVector<const void *>, SmallVector<int64_t, 3>>, SmallVector<Cell>>
+      inlined;
 };
 
 } // namespace
@@ -104,7 +106,8 @@ FailureOr<Cell> StoreConverter::read(LoadOp load, const Point &point, Value mask
   if (isOverwritten(load, point)) {
     Value &copy = snapshots[load];
     if (!copy && !type.hasStaticBounds())
-      return load.emitError("this field must be copied before it is overwritten, so it needs bounds");
+      return load.emitError(
+          "this field must be copied before it is overwritten, so it needs bounds");
     if (!copy) {
       copy = addScratchField(load->getParentOfType<func::FuncOp>(), type);
       ImplicitLocOpBuilder early(load.getLoc(), load);
@@ -232,8 +235,8 @@ LogicalResult StoreConverter::convert() {
   FailureOr<Cell> cell = evaluate(store.getTemp(), here, {});
   if (failed(cell))
     return failure();
-  WriteOp::create(builder, store.getLoc(), cell->value, store.getField(), here.indices, here.offsets,
-                  cell->present);
+  WriteOp::create(builder, store.getLoc(), cell->value, store.getField(), here.indices,
+                  here.offsets, cell->present);
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*sweep.getBody())))
     if (isOpTriviallyDead(&op))
       op.erase();
@@ -247,7 +250,8 @@ static TempType tempLike(Type field) {
 /// Gives an apply temps for the fields that it reads, and results for those that it writes.
 static void useValues(ApplyOp apply) {
   ImplicitLocOpBuilder builder(apply.getLoc(), apply);
-  for (auto [operand, argument] : llvm::zip(apply.getArgsMutable(), apply.getBody()->getArguments())) {
+  for (auto [operand, argument] :
+       llvm::zip(apply.getArgsMutable(), apply.getBody()->getArguments())) {
     if (isa<FieldType>(argument.getType())) {
       argument.setType(tempLike(argument.getType()));
       operand.set(LoadOp::create(builder, argument.getType(), operand.get()));
@@ -273,9 +277,10 @@ static void convertLoop(scf::ForOp loop) {
   };
   Value first = toIndex(loop.getLowerBound()), stride = toIndex(loop.getStep());
   Value span = builder.createOrFold<arith::SubIOp>(toIndex(loop.getUpperBound()), first);
-  Value slack = builder.createOrFold<arith::SubIOp>(stride, arith::ConstantIndexOp::create(builder, 1));
-  Value steps =
-      builder.createOrFold<arith::DivSIOp>(builder.createOrFold<arith::AddIOp>(span, slack), stride);
+  Value slack =
+      builder.createOrFold<arith::SubIOp>(stride, arith::ConstantIndexOp::create(builder, 1));
+  Value steps = builder.createOrFold<arith::DivSIOp>(
+      builder.createOrFold<arith::AddIOp>(span, slack), stride);
   auto converted = LoopOp::create(builder, steps, loop.getInitArgs());
   builder.setInsertionPointToStart(converted.getBody());
   Value counter = builder.createOrFold<arith::AddIOp>(
@@ -360,7 +365,8 @@ static LogicalResult convertFunction(func::FuncOp function) {
       replaced.push_back(op);
   });
   for (Operation *op : replaced)
-    if (auto store = dyn_cast<StoreOp>(op); store && failed(StoreConverter(store, snapshots).convert()))
+    if (auto store = dyn_cast<StoreOp>(op);
+        store && failed(StoreConverter(store, snapshots).convert()))
       return failure();
   for (Operation *op : llvm::reverse(replaced)) {
     if (!op->use_empty())
@@ -373,7 +379,8 @@ static LogicalResult convertFunction(func::FuncOp function) {
   llvm::BitVector foreign(function.getNumArguments());
   for (BlockArgument argument : function.getArguments()) {
     unsigned number = argument.getArgNumber();
-    foreign[number] = !isa<FieldType>(argument.getType()) && !argument.getType().isIntOrIndexOrFloat();
+    foreign[number] =
+        !isa<FieldType>(argument.getType()) && !argument.getType().isIntOrIndexOrFloat();
     if (foreign[number] && !argument.use_empty())
       return argument.user_begin()->emitError("a kernel takes only fields and scalars");
     if (Attribute name = function.removeArgAttr(number, "llvm.name"))

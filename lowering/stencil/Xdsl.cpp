@@ -166,9 +166,9 @@ void AccessOp::print(OpAsmPrinter &printer) {
     entries.push_back(std::to_string(offset));
   }
   if (auto apply = (*this)->getParentOfType<ApplyOp>())
-    entries.resize(std::max<size_t>(entries.size(), rankOf(apply.getTemps().empty()
-                                                               ? apply.getDest()[0].getType()
-                                                               : apply.getType(0))),
+    entries.resize(std::max<size_t>(entries.size(),
+                                    rankOf(apply.getTemps().empty() ? apply.getDest()[0].getType()
+                                                                    : apply.getType(0))),
                    "_");
   printer << ' ' << getGrid() << '[' << llvm::join(entries, ", ") << ']';
   printer.printOptionalAttrDictWithKeyword((*this)->getAttrs(),

@@ -18,8 +18,9 @@ static llvm::Expected<Fabric> allowedFabric(StringRef target) {
   Fabric wafer = wholeWafer(target), asked = wafer;
   StringRef text = setting("TESSERA_FABRIC");
   auto [width, height] = text.split('x');
-  if (!text.empty() && (width.getAsInteger(10, asked.width) ||
-                        height.getAsInteger(10, asked.height) || asked.width < 1 || asked.height < 1))
+  if (!text.empty() &&
+      (width.getAsInteger(10, asked.width) || height.getAsInteger(10, asked.height) ||
+       asked.width < 1 || asked.height < 1))
     return failure("TESSERA_FABRIC is '" + text + "', and must be WIDTHxHEIGHT, such as 64x64");
   return Fabric{std::min(asked.width, wafer.width), std::min(asked.height, wafer.height)};
 }
@@ -73,7 +74,8 @@ static llvm::Error launch(const char *name, std::span<const abi::WaferFile> file
     return failure("TESSERA_WSE is '" + device + "', and must be 'sim' or 'sdk'");
   auto description = llvm::find_if(
       files, [](const abi::WaferFile &file) { return StringRef(file.name) == "kernel.json"; });
-  llvm::Expected<Kernel> kernel = Kernel::parse(description == files.end() ? "" : description->text);
+  llvm::Expected<Kernel> kernel =
+      Kernel::parse(description == files.end() ? "" : description->text);
   if (!kernel)
     return kernel.takeError();
   llvm::Expected<Fabric> fabric = allowedFabric(kernel->target);
@@ -101,8 +103,8 @@ static llvm::Error launch(const char *name, std::span<const abi::WaferFile> file
   size_t pes = call("width * height");
   job.outputs["cycles"].resize(2 * pes);
   if (!kernel->results.empty())
-    job.outputs["results"].resize(
-        pes * (kernel->results.size() + llvm::count(kernel->results, "i64")));
+    job.outputs["results"].resize(pes *
+                                  (kernel->results.size() + llvm::count(kernel->results, "i64")));
 
   if (llvm::Error error = device == "sdk" ? runThroughSdk(job) : runOnSimulator(job))
     return error;

@@ -25,7 +25,8 @@ struct Mapping {
 
 static llvm::Error measureGrid(Call &call) {
   for (size_t number = 0; number < 3; ++number) {
-    const Kernel::Axis none, &axis = number < call.kernel.axes.size() ? call.kernel.axes[number] : none;
+    const Kernel::Axis none,
+        &axis = number < call.kernel.axes.size() ? call.kernel.axes[number] : none;
     std::optional<std::pair<int64_t, int64_t>> hull;
     for (const Range &range : axis.covers) {
       int64_t lower = call(range.lower), upper = call(range.upper);
@@ -42,7 +43,8 @@ static llvm::Error measureGrid(Call &call) {
                                "grid has the cells [{3}, {4}); the wafer wraps only whole grids",
                                name, call(torus.lower), call(torus.upper), lower, upper));
     call.variables[std::string("origin_") + name] = lower;
-    call.variables[std::string("extent_") + name] = call(formatv("{0} - ({1})", upper, lower).str());
+    call.variables[std::string("extent_") + name] =
+        call(formatv("{0} - ({1})", upper, lower).str());
   }
   return llvm::Error::success();
 }
@@ -102,9 +104,10 @@ static std::string whatWouldFit(Call call, Fabric fabric) {
                   std::clamp(side, fabric.height, wafer.height)};
   };
   if (leastBytes(call, wafer) <= peBytes) {
-    Fabric enough = square(
-        largest(wafer.height, [&](int64_t side) { return leastBytes(call, square(side)) > peBytes; }) +
-        1);
+    Fabric enough =
+        square(largest(wafer.height,
+                       [&](int64_t side) { return leastBytes(call, square(side)) > peBytes; }) +
+               1);
     return formatv("TESSERA_FABRIC={0}x{1} would fit", enough.width, enough.height);
   }
   auto fitsWith = [&](std::initializer_list<const char *> extents, int64_t cells) {
@@ -113,13 +116,15 @@ static std::string whatWouldFit(Call call, Fabric fabric) {
       smaller.variables[extent] = std::min(cells, call(extent));
     return leastBytes(smaller, fabric) <= peBytes;
   };
-  if (int64_t depth = largest(call("extent_z"), [&](int64_t n) { return fitsWith({"extent_z"}, n); }))
+  if (int64_t depth =
+          largest(call("extent_z"), [&](int64_t n) { return fitsWith({"extent_z"}, n); }))
     return formatv("a last dimension of up to {0} cells would fit", depth);
   if (int64_t side = largest(call("max(max(extent_x, extent_y), extent_z)"), [&](int64_t n) {
         return fitsWith({"extent_x", "extent_y", "extent_z"}, n);
       }))
     return formatv("a grid of up to {0} cells a side would fit", side);
-  return "no grid would fit beside the halos and the arrays that each PE holds whole, such as those "
+  return "no grid would fit beside the halos and the arrays that each PE holds whole, such as "
+         "those "
          "indexed by the step";
 }
 

@@ -35,13 +35,12 @@ static llvm::Error runCommand(StringRef folder, StringRef name,
     return failure("TESSERA_WSE=sdk needs '" + name + "' on PATH");
   llvm::SmallString<128> program(*found);
   (void)llvm::sys::fs::make_absolute(program);
-  std::vector<StringRef> command{"sh",   "-c", R"(cd "$0" && exec "$@")",
-                                 folder, program};
+  std::vector<StringRef> command{"sh", "-c", R"(cd "$0" && exec "$@")", folder, program};
   llvm::append_range(command, arguments);
   std::string log = (folder + "/" + name + ".log").str(), reason;
-  int status = llvm::sys::ExecuteAndWait("/bin/sh", command, std::nullopt,
-                                         {StringRef(""), StringRef(log), StringRef(log)}, 0, 0,
-                                         &reason);
+  int status =
+      llvm::sys::ExecuteAndWait("/bin/sh", command, std::nullopt,
+                                {StringRef(""), StringRef(log), StringRef(log)}, 0, 0, &reason);
   if (status == 0)
     return llvm::Error::success();
   auto output = llvm::MemoryBuffer::getFile(log);
