@@ -44,8 +44,8 @@ struct Costs {
   int dsdLoad, dsdStore, dsdEdit, mapElement;
   int load, store, arithmetic, wideArithmetic, floatArithmetic, divide, function, branch;
   int taskStart, taskControl, timestamp, configure;
-  /// Latencies: CE to router, router to router, router to CE.
-  int rampUp, hop, rampDown;
+  /// Latencies: to a microthread's first element, CE to router, router to router, router to CE.
+  int microthreadStart, rampUp, hop, rampDown;
 };
 
 struct Architecture {

@@ -42,6 +42,9 @@ struct Filter {
   auto operator<=>(const Filter &) const = default;
 };
 
+/// Filters are numbered in the order of their colors. `@get_filter_id` gives this plus the color.
+inline constexpr int firstFilterOfColor = 32;
+
 struct ColorConfig {
   /// Position 0 is the base route. A later one changes only the sides that are not empty.
   std::array<Route, 4> positions;
@@ -125,8 +128,12 @@ struct Completion {
   uint8_t id = 0;
 };
 
+/// Of a microthread. The running task ranks between `Low` and the two above it.
+enum class Priority : uint8_t { Default, Low, Medium, High };
+
 struct OperationOptions {
-  bool isAsync = false, stopsOnControl = false, isLowPriority = false, savesAddress = false;
+  bool isAsync = false, stopsOnControl = false, savesAddress = false;
+  Priority priority = Priority::Default;
   int microthread = -1;
   Completion onDone, onControl;
 };
@@ -253,11 +260,19 @@ struct InitialSetting {
   Location location;
 };
 
+/// A variable in PE memory.
+struct Object {
+  std::string name;
+  int address = 0, size = 0;
+};
+
 struct Function {
   std::string name;
   Location location;
   std::vector<Instruction> code;
   std::vector<Location> locations;
+  /// Those in PE memory, at their addresses within the frame.
+  std::vector<Object> locals;
   int slots = 0, stackBytes = 0;
 };
 
@@ -275,15 +290,10 @@ struct Entry {
   bool exists() const { return function >= 0; }
 };
 
-/// A variable in PE memory.
-struct Object {
-  std::string name;
-  int address = 0, size = 0;
-};
-
 struct QueueConfig {
   bool isInitialized = false, isUsed = false;
   int color = -1, controlTable = 0;
+  Priority priority = Priority::Default;
 };
 
 struct FifoConfig {

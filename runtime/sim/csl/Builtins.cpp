@@ -128,10 +128,9 @@ Value dimensions(BuiltinCall &call) {
   return Value::with(type, std::move(parts));
 }
 
-Value field(BuiltinCall &call) {
-  Evaluator &evaluator = call.evaluator;
-  const Place whole = evaluator.place(call.node.list[0]);
-  return evaluator.load(evaluator.fieldOf(whole, call.string(1), call.location), call.location);
+Value stringFromByte(BuiltinCall &call) {
+  const int byte = call.integer(call.known(0), "the byte", 0, UINT8_MAX);
+  return Value::with(call.types.string, std::string(1, static_cast<char>(byte)));
 }
 
 Value hasField(BuiltinCall &call) {
@@ -272,7 +271,11 @@ constexpr auto general = std::to_array<Builtin>({
     {"rank", 1, 1, [](Call call) { return number(call, arrayType(call)->dimensions.size()); }},
     {"dimensions", 1, 1, dimensions},
     {"fp16", 0, 0, [](Call call) { return call.evaluator.makeType(call.types.half); }},
-    {"field", 2, 2, field},
+    {"field", 2, 2,
+     [](Call call) {
+       return call.evaluator.load(call.evaluator.place(&call.node), call.location);
+     }},
+    {"get_string_from_byte", 1, 1, stringFromByte},
     {"has_field", 2, 2, hasField},
     {"get_int", 1, 1, getInt},
     {"is_arch", 1, 1, isArch},

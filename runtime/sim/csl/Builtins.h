@@ -69,6 +69,9 @@ public:
   bool flag(std::string_view name) const;
   /// 0 if absent.
   uint16_t word(std::string_view name) const;
+  Priority priority() const {
+    return static_cast<Priority>(choice("priority", {"low", "medium", "high"}) + 1);
+  }
   /// For a field such as `.kind = .{ .range = true }`: the position of the true one, or -1.
   int choice(std::string_view name, std::initializer_list<std::string_view> choices) const;
 

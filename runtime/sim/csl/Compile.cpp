@@ -28,13 +28,13 @@ static std::vector<int> compileProgram(Session &session, const TileCode &code, P
   ProgramBuilder builder(session, program, std::move(addresses));
   Evaluator evaluator(session, builder);
   evaluator.isFirstPass = !isFinal;
-  evaluator.prefix = concat("PE (", code.x, ", ", code.y, "): ");
+  builder.prefix = concat("PE (", code.x, ", ", code.y, "): ");
   evaluator.instantiate(*code.tree, code.parameters, code.location);
   evaluator.initializeModules(true);
   evaluator.compileRequestedFunctions();
   std::vector<int> plan = builder.plan();
   if (isFinal || plan.empty())
-    builder.finish(code, evaluator.prefix);
+    builder.finish(code);
   return plan;
 }
 

@@ -280,15 +280,14 @@ void readFabricDsd(const BuiltinCall &call, const Value &value, DsdEditor &edito
   const int zeroes = settings.choice("zero", {"first_source", "second_source"});
   const int simd =
       settings.choice("simd_mode", {"simd_off", "simd_max", "simd_32", "simd_64", "simd_32_or_64"});
-  for (const auto &[isSet, flag] :
-       {std::pair(settings.flag("control"), Dsd::isControl),
-        {settings.flag("advance_switch"), Dsd::advancesSwitch},
-        {settings.flag("wavelet_index_offset"), Dsd::usesIndex},
-        {settings.flag("control_transform"), Dsd::transformsControl},
-        {zeroes == 0, Dsd::zeroesFirst},
-        {zeroes == 1, Dsd::zeroesSecond},
-        {simd > 0, Dsd::isPacked},
-        {settings.choice("priority", {"low", "medium", "high"}) == 0, Dsd::isLowPriority}})
+  for (const auto &[isSet, flag] : {std::pair(settings.flag("control"), Dsd::isControl),
+                                    {settings.flag("advance_switch"), Dsd::advancesSwitch},
+                                    {settings.flag("wavelet_index_offset"), Dsd::usesIndex},
+                                    {settings.flag("control_transform"), Dsd::transformsControl},
+                                    {zeroes == 0, Dsd::zeroesFirst},
+                                    {zeroes == 1, Dsd::zeroesSecond},
+                                    {simd > 0, Dsd::isPacked},
+                                    {settings.priority() == Priority::Low, Dsd::isLowPriority}})
     dsd.flags |= isSet ? flag : 0;
   editor.set(DsdField::Extent, call.integerOperand(settings.require("extent"), call.types.u16));
 
@@ -359,16 +358,19 @@ Value setStride(BuiltinCall &call) {
 //===--- FIFOs and registers ---===//
 
 Value allocateFifo(BuiltinCall &call) {
-  const Place buffer = call.evaluator.place(call.node.list[0]);
+  Evaluator &evaluator = call.evaluator;
+  Place buffer = evaluator.place(call.node.list[0]);
+  if (buffer.type->is(TypeKind::Pointer))
+    buffer = evaluator.dereference(evaluator.load(buffer, call.location), call.location);
   if (call.evaluator.code() || buffer.kind != Place::Kind::Cell ||
       !buffer.reference.cell->isMutableGlobal || !buffer.type->is(TypeKind::Array) ||
       buffer.type->size == 0)
     call.fail("a FIFO is made at global scope, from a global 'var' array");
   FifoConfig fifo = {.address = call.builder.addressOf(buffer.reference),
                      .size = buffer.type->size};
-  const Settings settings(
-      call, call.size() > 1 ? call.known(1) : call.evaluator.makeStruct({}, {}),
-      {"activate_push", "activate_pop", "empty_action", "full_action", "dest", "src", "xdsr"});
+  const Settings settings(call, call.size() > 1 ? call.known(1) : call.evaluator.makeStruct({}, {}),
+                          {"activate_push", "activate_pop", "empty_action", "full_action", "dest",
+                           "src", "xdsr", "priority", "simd_mode"});
   const auto task = [&](std::string_view name) {
     const Value *target = settings.find(name);
     return target ? static_cast<int>(activationId(call, *target).number) : -1;

@@ -99,11 +99,11 @@ public:
   }
   template <typename... Text>
   [[noreturn]] void fail(Location location, const Text &...text) const {
-    throw Failure(blame(location), prefix + concat(text...));
+    throw Failure(blame(location), builder.prefix + concat(text...));
   }
   template <typename... Text>
   void warn(Location location, const Text &...text) const {
-    session.diagnostics.warn(blame(location), concat(text...), prefix);
+    session.diagnostics.warn(blame(location), concat(text...), builder.prefix);
   }
   /// For what `cslc` may or may not accept: an error in strict mode, and otherwise silent.
   template <typename... Text>
@@ -118,8 +118,6 @@ public:
   bool isInLayout = false;
   /// Each PE program is evaluated twice, and should print once.
   bool isFirstPass = true;
-  /// Names the PE in messages.
-  std::string prefix;
 
 private:
   /// What changes when evaluation enters another function or a global's initializer.
@@ -203,7 +201,7 @@ private:
   Place partOf(Place base, int index, Location location);
   Place placeOfIndex(const Node &node);
   Place toMemory(const Place &from, Location location);
-  Place allocateLocal(const Type *type, int alignment, Location location);
+  Place allocateLocal(std::string_view name, const Type *type, int alignment, Location location);
   int addressSlot(const Place &memory, Location location);
   Value loadCell(const Place &from, Location location) const;
   Value loadMemory(const Place &from, Location location);

@@ -124,6 +124,12 @@ Route routeOf(const BuiltinCall &call, const Settings &settings) {
   return {rx ? directionMask(call, *rx) : uint8_t{0}, tx ? directionMask(call, *tx) : uint8_t{0}};
 }
 
+void readPopMode(const Settings &settings, ColorConfig &config) {
+  const int mode =
+      settings.choice("pop_mode", {"no_pop", "always_pop", "pop_on_advance", "pop_on_advance_nop"});
+  config.pop = mode < 0 ? config.pop : static_cast<PopMode>(mode);
+}
+
 void readSwitches(const BuiltinCall &call, const Value &value, ColorConfig &config) {
   const Settings switches(call, value,
                           {"pos1", "pos2", "pos3", "current_switch_pos", "ring_mode", "pop_mode"});
@@ -142,9 +148,7 @@ void readSwitches(const BuiltinCall &call, const Value &value, ColorConfig &conf
   if (const Value *start = switches.find("current_switch_pos"))
     config.position = static_cast<uint8_t>(call.integer(*start, "the switch position", 0, 3));
   config.isRing = switches.flag("ring_mode");
-  config.pop = static_cast<PopMode>(std::max(
-      switches.choice("pop_mode", {"no_pop", "always_pop", "pop_on_advance", "pop_on_advance_nop"}),
-      0));
+  readPopMode(switches, config);
 }
 
 Filter readFilter(const BuiltinCall &call, const Value &value) {
@@ -176,7 +180,8 @@ ColorConfig readColorConfig(const BuiltinCall &call, int color, const Value &val
   if (const Value &routes = settings.require("routes"); routes.type->isInteger()) {
     config.positions[0] = routeOfMask(call, routes);
   } else {
-    const Settings fields(call, routes, {"rx", "tx", "color_swap_x", "color_swap_y"});
+    const Settings fields(call, routes, {"rx", "tx", "color_swap_x", "color_swap_y", "pop_mode"});
+    readPopMode(fields, config);
     config.positions[0] = routeOf(call, fields);
     config.swapsX = fields.flag("color_swap_x");
     config.swapsY = fields.flag("color_swap_y");
@@ -211,6 +216,11 @@ Value setLocalColorConfig(BuiltinCall &call) {
   if (!isNew)
     call.fail("color ", color, " is configured twice; first at ", entry->second.location.str());
   return call.evaluator.makeVoid();
+}
+
+Value getFilterId(BuiltinCall &call) {
+  return Value::of(call.types.u16,
+                   firstFilterOfColor + call.handle(call.known(0), call.types.color));
 }
 
 bool isExportable(const Type *type) {
@@ -278,6 +288,7 @@ constexpr auto builtins = std::to_array<Builtin>({
     {"set_tile_code", 2, 4, setTileCode},
     {"set_color_config", 4, 4, setColorConfig},
     {"set_local_color_config", 2, 2, setLocalColorConfig},
+    {"get_filter_id", 1, 1, getFilterId},
     {"export_name", 2, 3, exportName},
     {"export_symbol", 1, 2, exportSymbol},
 });

@@ -18,7 +18,7 @@ Value machine(BuiltinCall &call) {
   static const std::map<std::string_view, Intrinsic> intrinsics = {
       {"unblock_commands", Intrinsic::UnblockCommands},
       {"coordinate", Intrinsic::Coordinate},
-      {"random", Intrinsic::Random},
+
       {"seed_random", Intrinsic::SeedRandom},
       {"set_task_priority", Intrinsic::SetTaskPriority},
       {"print_number", Intrinsic::PrintNumber},

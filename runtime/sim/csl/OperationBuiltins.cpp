@@ -24,7 +24,12 @@ void checkQueue(const BuiltinCall &call, const Dsd &dsd) {
   if (!dsd.isFabric() || dsd.base == Dsd::unnamed)
     return;
   const bool isInput = dsd.kind == DsdKind::FabricIn;
-  call.claim(isInput ? Claim::Kind::InputQueueUse : Claim::Kind::OutputQueueUse, dsd.base);
+  const Claim::Kind kind = isInput ? Claim::Kind::InputQueueUse : Claim::Kind::OutputQueueUse;
+  const auto isSame = [&](const Claim &claim) {
+    return claim.kind == kind && claim.number == dsd.base;
+  };
+  if (std::ranges::none_of(call.builder.claims, isSame))
+    call.claim(kind, dsd.base);
 }
 
 Operand descriptorOperand(const BuiltinCall &call, const Value &value) {
@@ -40,12 +45,20 @@ Operand descriptorOperand(const BuiltinCall &call, const Value &value) {
   return {Operand::Kind::Dsd, {}, value.get<Dsd>()};
 }
 
-/// The cycles that it takes to get a DSD into a register.
+/// What a `mem4d_dsd` needs beside its DSR and its extended DSR.
+int strideRegisters(const Value &dsd) {
+  const Dsd *known = dsd.find<Dsd>();
+  return known ? std::max(known->rank - (known->stride[0] == 1 ? 2 : 1), 0) : 3;
+}
+
+/// The cycles that it takes to get a DSD into its registers.
 int setupCost(const BuiltinCall &call, const Value &value) {
   const Costs &costs = call.session.architecture.costs;
   if (!value.is(TypeKind::Dsd))
     return 0;
-  return value.isKnown() ? costs.staticOperand : costs.dynamicOperand;
+  const int extension = value.type->dsd == DsdKind::Memory4 ? 1 + strideRegisters(value) : 0;
+  return (value.isKnown() ? costs.staticOperand : costs.dynamicOperand) +
+         (extension * costs.staticOperand);
 }
 
 Value scalarArgument(const BuiltinCall &call, const Value &value, Element element) {
@@ -54,6 +67,8 @@ Value scalarArgument(const BuiltinCall &call, const Value &value, Element elemen
     return call.evaluator.coerce(value, element == Element::Float32 ? types.f32 : types.half,
                                  call.location);
   const int bits = 8 * widthOf(element);
+  if (value.is(TypeKind::ComptimeFloat) && bits == 32)
+    return call.evaluator.coerce(value, types.f32, call.location);
   if (value.is(TypeKind::ComptimeInt))
     call.evaluator.coerce(value, call.types.integer(bits, value.number < 0), call.location);
   else if (value.type->bits != bits && !(value.is(TypeKind::Int) && value.type->bits < bits))
@@ -78,7 +93,7 @@ void readOptions(const BuiltinCall &call, const Settings &settings, Site &site) 
   OperationOptions &options = site.options;
   options.isAsync = settings.flag("async");
   options.savesAddress = settings.flag("save_address");
-  options.isLowPriority = settings.choice("priority", {"low", "medium", "high"}) == 0;
+  options.priority = settings.priority();
   readCompletion(call, settings, options.onDone, site.onDoneSlot);
   if (const Value *value = settings.find("on_control")) {
     const Settings onControl(call, *value, {"terminate", "activate", "unblock"});
@@ -196,8 +211,7 @@ Value loadToDsr(BuiltinCall &call) {
   if (position > 1)
     call.handle(call.known(1), types.xdsr);
   if (position == 3) {
-    const Dsd *known = dsd.find<Dsd>();
-    const int needed = known ? std::max(known->rank - (known->stride[0] == 1 ? 2 : 1), 0) : 3;
+    const int needed = strideRegisters(dsd);
     if (const int given = call.known(2).type->count; given < needed)
       call.fail("this DSD needs ", needed, " stride registers, not ", given);
   }

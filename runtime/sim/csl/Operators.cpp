@@ -132,10 +132,11 @@ Value Evaluator::emitBinary(Operator op, Value left, Value right, Location locat
   const int b = slotOf(widenHalf(right, location), location);
   const Value result = emitValue(type->isFloat() ? forFloats : forIntegers,
                                  isComparison(op) ? types.boolean : type, type, a, b, 0, location);
-  // Any compiler turns these into shifts and masks.
-  if (type->isInteger() && (op == Operator::Divide || op == Operator::Remainder) &&
-      right.isKnown() && std::has_single_bit(static_cast<uint64_t>(right.number)))
-    code()->setCost(code()->here() - 1, session.architecture.costs.wideArithmetic);
+  // Any compiler divides by a constant with a shift, after a multiplication if need be.
+  if (type->isInteger() && (op == Operator::Divide || op == Operator::Remainder) && right.isKnown())
+    code()->setCost(code()->here() - 1,
+                    session.architecture.costs.wideArithmetic *
+                        (std::has_single_bit(static_cast<uint64_t>(right.number)) ? 1 : 3));
   return narrowFloat(result, result.type, location);
 }
 

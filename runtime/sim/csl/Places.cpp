@@ -24,6 +24,12 @@ Place Evaluator::place(const Node *node) {
   }
   case NodeKind::Identifier:
     break;
+  case NodeKind::Builtin:
+    if (node->name == "field" && node->list.size() == 2) {
+      const Value name = coerce(evaluateAtCompileTime(node->list[1]), types.string, node->location);
+      return fieldOf(place(node->list[0]), name.get<std::string>(), node->location);
+    }
+    [[fallthrough]];
   default:
     return Place::temporary(evaluate(node));
   }
@@ -175,11 +181,13 @@ Place Evaluator::placeOfIndex(const Node &node) {
   return elementOf(std::move(base), flat, location);
 }
 
-Place Evaluator::allocateLocal(const Type *type, int alignment, Location location) {
+Place Evaluator::allocateLocal(std::string_view name, const Type *type, int alignment,
+                               Location location) {
   if (type->isComptimeOnly)
     fail(location, "a '", type->name, "' exists only at compile time");
-  const int offset = requireCode(location, "this variable")
-                         .allocateStack(type->size, std::max({alignment, type->alignment, 2}));
+  const int offset =
+      requireCode(location, "this variable")
+          .allocateStack(name, type->size, std::max({alignment, type->alignment, 2}));
   const Value address =
       emitValue(Opcode::StackAddress, types.u16, types.u16, noSlot, noSlot, offset, location);
   return Place::inMemory(type, address.slot, 0, false);
@@ -202,7 +210,7 @@ Place Evaluator::toMemory(const Place &from, Location location) {
   if (value.isKnown())
     return Place::inMemory(from.type, noSlot,
                            builder.addressOf(constantCell(value, blame(location))), true);
-  Place copy = allocateLocal(from.type, 1, location);
+  Place copy = allocateLocal("a constant", from.type, 1, location);
   storeMemory(copy, value, location);
   copy.isConst = true;
   return copy;

@@ -69,9 +69,10 @@ int Emitter::allocate(int slots) {
   return std::exchange(nextSlot, nextSlot + slots);
 }
 
-int Emitter::allocateStack(int size, int alignment) {
+int Emitter::allocateStack(std::string_view name, int size, int alignment) {
   const int offset = alignUp(function.stackBytes, alignment);
   function.stackBytes = offset + size;
+  function.locals.push_back({std::string(name), offset, size});
   if (function.stackBytes > peMemoryLimit)
     throw Failure(function.location,
                   "ran out of PE memory for the local variables of '" + function.name + "'");
@@ -93,15 +94,16 @@ int ProgramBuilder::addressOf(const std::shared_ptr<Cell> &cell) {
   const Type &type = *cell->value.type;
   const std::string name(cell->name);
   if (type.isComptimeOnly)
-    throw Failure(cell->location, concat("'", name, "' has type '", type.name,
+    throw Failure(cell->location, concat(prefix, "'", name, "' has type '", type.name,
                                          "', which exists only at compile time"));
   const int address = cells.size() < addresses.size()
                           ? addresses[cells.size()]
                           : alignUp(static_cast<int>(program.image.size()), alignmentOf(*cell));
   dataBytes += type.size;
   if (dataBytes > peMemoryLimit || address + type.size > UINT16_MAX)
-    throw Failure(cell->location, concat("ran out of PE memory: '", name, "' brings the data to ",
-                                         dataBytes, " bytes, and a PE has ", peMemoryLimit));
+    throw Failure(cell->location,
+                  concat(prefix, "ran out of PE memory: '", name, "' brings the data to ",
+                         dataBytes, " bytes, and a PE has ", peMemoryLimit));
   placed[cell.get()] = address;
   cells.push_back(cell);
   program.objects.push_back({name, address, type.size});
@@ -175,7 +177,7 @@ int ProgramBuilder::request(const Instance &instance) {
   return static_cast<int>(instances.size()) - 1;
 }
 
-void ProgramBuilder::checkQueueUse(const Claim &claim, const std::string &prefix) const {
+void ProgramBuilder::checkQueueUse(const Claim &claim) const {
   const bool isInput = claim.kind == Claim::Kind::InputQueueUse;
   if ((isInput ? program.inputQueues : program.outputQueues)[claim.number].isInitialized)
     return;
@@ -186,7 +188,7 @@ void ProgramBuilder::checkQueueUse(const Claim &claim, const std::string &prefix
   session.diagnostics.warn(claim.location, message, prefix);
 }
 
-void ProgramBuilder::checkClaim(const Claim &claim, const std::string &prefix) const {
+void ProgramBuilder::checkClaim(const Claim &claim) const {
   const int n = claim.number;
   const bool isWse3 = session.architecture.isWse3;
   const auto reserved = [&](const char *what) {
@@ -229,7 +231,7 @@ void ProgramBuilder::checkClaim(const Claim &claim, const std::string &prefix) c
     return borrow(n == 0, reserved("output queue"));
   case Claim::Kind::InputQueueUse:
   case Claim::Kind::OutputQueueUse:
-    return checkQueueUse(claim, prefix);
+    return checkQueueUse(claim);
   case Claim::Kind::Microthread:
     return borrow(n == 0, reserved("microthread"));
   case Claim::Kind::Dsr:
@@ -237,7 +239,7 @@ void ProgramBuilder::checkClaim(const Claim &claim, const std::string &prefix) c
   }
 }
 
-void ProgramBuilder::checkMemory(const TileCode &code, const std::string &prefix) {
+void ProgramBuilder::checkMemory(const TileCode &code) {
   // An estimate: nobody outside Cerebras knows the encodings.
   constexpr int instructionBytes = 4, operandBytes = 8;
   int codeBytes = 0, stackBytes = 0;
@@ -259,7 +261,7 @@ void ProgramBuilder::checkMemory(const TileCode &code, const std::string &prefix
                          " of code, ", system, " for memcpy), and a PE has ", peMemoryLimit));
 }
 
-void ProgramBuilder::finish(const TileCode &code, const std::string &prefix) {
+void ProgramBuilder::finish(const TileCode &code) {
   if (session.options.memcpy && !importsMemcpy)
     throw Failure(code.location, prefix + program.file +
                                      " does not import <memcpy/memcpy>; with --memcpy, "
@@ -268,8 +270,8 @@ void ProgramBuilder::finish(const TileCode &code, const std::string &prefix) {
     if (!std::exchange(program.inputQueues[queue].isInitialized, true))
       program.inputQueues[queue].color = color;
   for (const Claim &claim : claims)
-    checkClaim(claim, prefix);
-  checkMemory(code, prefix);
+    checkClaim(claim);
+  checkMemory(code);
 
   // A data task id with no task starts blocked, which leaves its wavelets for a fabin_dsd.
   for (int id = 0; id < (session.architecture.isWse3 ? queueCount : colorCount); ++id)

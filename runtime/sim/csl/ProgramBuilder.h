@@ -23,7 +23,7 @@ public:
 
   int allocate(int slots);
   /// Returns an offset in the call's frame of PE memory.
-  int allocateStack(int size, int alignment);
+  int allocateStack(std::string_view name, int size, int alignment);
 
   int nextSlot = 0;
 
@@ -74,9 +74,11 @@ public:
   /// The index of the function, which is compiled later.
   int request(const Instance &instance);
   /// The number of bytes in PE memory is checked here, and the uses of reserved resources.
-  void finish(const TileCode &code, const std::string &prefix);
+  void finish(const TileCode &code);
 
   Program &program;
+  /// Names the PE in messages.
+  std::string prefix;
   std::deque<Instance> instances;
   std::vector<Claim> claims;
   /// The blocking id that each task is bound to.
@@ -88,9 +90,9 @@ public:
 
 private:
   void write(int address, const Value &value);
-  void checkQueueUse(const Claim &claim, const std::string &prefix) const;
-  void checkClaim(const Claim &claim, const std::string &prefix) const;
-  void checkMemory(const TileCode &code, const std::string &prefix);
+  void checkQueueUse(const Claim &claim) const;
+  void checkClaim(const Claim &claim) const;
+  void checkMemory(const TileCode &code);
 
   Session &session;
   std::vector<int> addresses;

@@ -176,7 +176,7 @@ Value Evaluator::evaluateDeclaration(const Node &node) {
     fail(location, "a run-time variable cannot have type '", type->name,
          "'; give it a type, or make it 'const' or 'comptime'");
   } else if (isVariable && (isAddressed || type->isAggregate() || type->is(TypeKind::Union))) {
-    variable = allocateLocal(type, makeCell(node, value)->alignment, location);
+    variable = allocateLocal(node.name, type, makeCell(node, value)->alignment, location);
     storeMemory(variable, value, location);
   } else if (isVariable || value.slot >= 0) {
     // The initializer's other registers are free again.

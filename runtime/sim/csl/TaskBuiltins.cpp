@@ -145,6 +145,7 @@ Value initializeQueue(BuiltinCall &call) {
   call.claim(isInput ? Claim::Kind::InputQueue : Claim::Kind::OutputQueue, number);
   const Settings settings(call, call.size() > 1 ? call.known(1) : call.evaluator.makeStruct({}, {}),
                           {"color", "priority", "ctrl_table_id"});
+  config.priority = settings.priority();
   config.controlTable = settings.word("ctrl_table_id");
   if (!isInput && !settings.find("color"))
     return call.evaluator.makeVoid();

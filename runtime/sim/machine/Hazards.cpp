@@ -58,33 +58,35 @@ bool writes(const Operation &operation, const Stream &stream) {
   return &stream == operation.streams.data();
 }
 
-std::string describeUse(int thread, const Operation &operation, const Stream &stream) {
-  return concat(" while microthread ", thread, writes(operation, stream) ? " writes" : " reads",
-                " it, in the @", operation.code->name, " at ", operation.location.str());
+std::string describeRace(bool isWrite, int thread, bool threadWrites) {
+  return concat(" is ", isWrite ? "written" : "read", " while microthread ", thread, " is ",
+                threadWrites ? "writing" : "reading", " it");
 }
 
 } // namespace
 
+std::pair<const Object *, Span> Pe::variableAt(int64_t address) const {
+  const auto place = [](const Object &object, int base) {
+    return std::pair(&object, Span{base + object.address, base + object.address + object.size});
+  };
+  if (address >= 0 && address < std::ssize(program->objectAt) && program->objectAt[address] >= 0)
+    return place(program->objects[program->objectAt[address]], 0);
+  for (const Frame &frame : frames)
+    for (const Object &local : frame.function->locals)
+      if (place(local, frame.stackAddress).second.contains({address, address + 1}))
+        return place(local, frame.stackAddress);
+  return {};
+}
+
 std::string Pe::describeAddress(int64_t address) const {
-  if (address >= std::ssize(program->objectAt))
-    return "a local variable";
-  const int object = address < 0 ? -1 : program->objectAt[address];
-  return object < 0 ? "no variable" : "'" + program->objects[object].name + "'";
+  const Object *object = variableAt(address).first;
+  return object ? "'" + object->name + "'" : "no variable";
 }
 
 void Pe::checkBounds(const Stream &stream, Span span, Location where) const {
-  const auto arrayAt = [&](int address) -> Span {
-    if (address >= std::ssize(program->objectAt))
-      return {std::ssize(program->objectAt), std::ssize(memory)};
-    if (address < 0 || program->objectAt[address] < 0)
-      return {};
-    const Object &object = program->objects[program->objectAt[address]];
-    return {object.address, object.address + object.size};
-  };
-  // A pointer just past the end of an array still belongs to it.
   const int anchor = stream.dsd.anchor;
-  const Span array = arrayAt(anchor);
-  if (array.contains(span) || arrayAt(anchor - 1).contains(span))
+  const Span array = variableAt(anchor).second;
+  if (array.contains(span))
     return;
   failAt(where, concat("a DSD leaves its array: it covers bytes ", span.begin - array.begin, "..",
                        span.end - array.begin - 1, " of ", describeAddress(anchor), ", which has ",
@@ -106,7 +108,19 @@ void Pe::checkOverlap(const Operation &operation) const {
   }
 }
 
-void Pe::checkFree(const Stream &stream) const {
+void Pe::conflict(int thread, const std::string &message) {
+  // Here a task starves a microthread of low priority completely, which the hardware, with its
+  // stalls, does not. So one that an earlier task left behind first gets time to fill its queue.
+  Operation &other = operationOn(thread);
+  if (other.options.priority == Priority::Low && other.taskSerial != taskSerial) {
+    other.options.priority = Priority::Medium;
+    readyAt += uint64_t{2} * Buffer::maxCapacity * ticksPerCycle;
+    throw Retry();
+  }
+  fail(message, ": see the @", other.code->name, " at ", other.location.str());
+}
+
+void Pe::checkFree(const Stream &stream) {
   for (unsigned rest = liveThreads; rest != 0; rest &= rest - 1) {
     const Operation &other = operationOn(std::countr_zero(rest));
     for (const Stream &used : other.streams) {
@@ -114,17 +128,16 @@ void Pe::checkFree(const Stream &stream) const {
           stream.isFabric() && used.kind == stream.kind && used.resource == stream.resource;
       if (!sharesQueue && (stream.dsr < 0 || used.dsr != stream.dsr))
         continue;
-      fail(sharesQueue ? concat(stream.kind == Stream::Kind::FabricIn ? "input" : "output",
-                                " queue ", int{buffers[stream.resource].queue})
-                       : describeDsr(stream.dsr),
-           " is still in use by the @", other.code->name, " at ", other.location.str());
+      conflict(std::countr_zero(rest),
+               (sharesQueue ? concat(stream.kind == Stream::Kind::FabricIn ? "input" : "output",
+                                     " queue ", int{buffers[stream.resource].queue})
+                            : describeDsr(stream.dsr)) +
+                   " is still in use");
     }
   }
-  if (stream.isFabric() && buffers[stream.resource].isInUse)
-    fail("two operands read the same input queue");
 }
 
-void Pe::checkTouch(Span span, bool isWrite) const {
+void Pe::checkTouch(Span span, bool isWrite) {
   for (unsigned rest = liveThreads; rest != 0; rest &= rest - 1) {
     const int thread = std::countr_zero(rest);
     const Operation &other = operationOn(thread);
@@ -134,13 +147,13 @@ void Pe::checkTouch(Span span, bool isWrite) const {
       if (anyWord(used, other.count, [&](int, int word) {
             return span.overlaps({int64_t{2} * word, (int64_t{2} * word) + 2});
           }))
-        fail(describeAddress(span.begin), " is ", isWrite ? "written" : "read",
-             describeUse(thread, other, used));
+        conflict(thread,
+                 describeAddress(span.begin) + describeRace(isWrite, thread, writes(other, used)));
     }
   }
 }
 
-void Pe::checkAgainstMicrothreads(const Operation &operation) const {
+void Pe::checkAgainstMicrothreads(const Operation &operation) {
   for (const Stream &stream : operation.streams) {
     if (stream.dsr >= 0)
       checkFree(stream);
@@ -154,8 +167,9 @@ void Pe::checkAgainstMicrothreads(const Operation &operation) const {
           continue;
         const Marks &marks = Marks::of(used, other.count);
         if (anyWord(stream, operation.count, [&](int, int word) { return marks.covers(word); }))
-          fail(describeAddress(stream.dsd.base), " is ",
-               writes(operation, stream) ? "written" : "read", describeUse(thread, other, used));
+          conflict(thread,
+                   describeAddress(stream.dsd.base) +
+                       describeRace(writes(operation, stream), thread, writes(other, used)));
       }
     }
   }

@@ -40,8 +40,7 @@ void Fabric::release() {
                        isStreamIn ? "MEMCPYH2D" : "MEMCPYD2H", " colors of <memcpy/get_params>"));
     const auto [first, step] = command.hostElements(x, y);
     for (int k = 0; isStreamIn && k < command.copy.elementsPerPe; ++k)
-      pe.sendFromHost(command.id,
-                      command.source[first + (k * step)] & (command.copy.is16Bit ? 0xffff : ~0U));
+      pe.sendFromHost(command.id, command.source[first + (k * step)]);
     wake(pe, now);
   });
   if (isStreamIn)

@@ -100,15 +100,16 @@ uint64_t Pe::configure(Intrinsic intrinsic, const uint64_t *arguments) {
     return 0;
   }
   case Intrinsic::SetFilter: {
-    // Filters are numbered in the order of their colors.
-    uint64_t skipped = 0;
-    for (Channel &channel : channelStorage) {
-      Filter &filter = channel.config.filter;
-      if (filter.kind != Filter::Kind::None && skipped++ == a)
-        return *std::array{&filter.counter, &filter.limit1, &filter.maxCounter}[arguments[1]] =
-                   static_cast<uint16_t>(arguments[2]);
-    }
-    fail("this PE has no filter ", a);
+    Filter *filter = nullptr;
+    uint64_t number = 0;
+    for (Channel &channel : channelStorage)
+      if (channel.config.filter.kind != Filter::Kind::None &&
+          (number++ == a || a == uint64_t{firstFilterOfColor} + channel.color))
+        filter = &channel.config.filter;
+    if (!filter)
+      fail("this PE has no such filter");
+    const std::array fields = {&filter->counter, &filter->limit1, &filter->maxCounter};
+    return *fields[arguments[1]] = static_cast<uint16_t>(arguments[2]);
   }
   case Intrinsic::ExitTeardown:
     configuredChannel(a).config.isTornDown = false;
@@ -176,11 +177,11 @@ uint64_t Pe::runIntrinsic(Intrinsic intrinsic, const uint64_t *arguments) {
   case Intrinsic::Coordinate:
     return a == 0 ? x : y;
   case Intrinsic::Random: {
-    // Xorshift; the hardware's generator is not public.
+    // The documented generator: x^23 + x^18 + 1, stepped 128 times for each use.
     uint32_t &random = extras().random;
-    random ^= random << 13;
-    random ^= random >> 17;
-    return random ^= random << 5;
+    for (int steps = 0; steps < 128; steps += 16)
+      random = (random << 16) | (((random >> 7) ^ (random >> 2)) & 0xffff);
+    return random & 0xffff;
   }
   case Intrinsic::SeedRandom:
     return extras().random = std::max(static_cast<uint32_t>(a), 1U);

@@ -175,8 +175,12 @@ bool Pe::stepOperations(uint64_t now) {
       return true;
     const int thread = (std::countr_zero(rest) + first) % 16;
     Operation &operation = operationOn(thread);
-    if (isTaskBusy && operation.options.isLowPriority)
+    if (now < operation.startsAt)
       continue;
+    if (isTaskBusy && operation.options.priority == Priority::Low) {
+      hasMoved |= readyAt < cycleEnd;
+      continue;
+    }
     const Progress progress =
         operation.isPlain ? advancePlain(operation, now) : advance(operation, now);
     if (progress == Progress::Stalled)

@@ -65,6 +65,8 @@ struct Operation {
 
   const VectorOperation *code = nullptr;
   int64_t remaining = 0;
+  /// The first cycle in which it can issue.
+  uint64_t startsAt = 0;
   ElementState state;
   int ticksPerElement = 0;
   /// Only memory, plain wavelets and scalars, with nothing to watch for on the way.
@@ -74,6 +76,8 @@ struct Operation {
   /// The destination, then the sources.
   std::array<Stream, 3> streams;
   int64_t count = 0;
+  /// Which run of a task started it.
+  uint32_t taskSerial = 0;
   Location location;
 };
 

@@ -118,7 +118,7 @@ void Pe::attachQueue(Stream &stream) const {
 static void merge(OperationOptions &options, const OperationOptions &loaded) {
   options.isAsync |= loaded.isAsync;
   options.stopsOnControl |= loaded.stopsOnControl;
-  options.isLowPriority |= loaded.isLowPriority;
+  options.priority = std::max(options.priority, loaded.priority);
   if (options.microthread < 0)
     options.microthread = loaded.microthread;
   if (options.onDone.action == Completion::Action::None)
@@ -161,7 +161,8 @@ void Pe::openStream(Stream &stream, const Operand &operand, const uint64_t *regi
   if (stream.dsd.isFabric()) {
     stream.kind =
         stream.dsd.kind == DsdKind::FabricIn ? Stream::Kind::FabricIn : Stream::Kind::FabricOut;
-    options.isLowPriority |= stream.dsd.has(Dsd::isLowPriority);
+    if (stream.dsd.has(Dsd::isLowPriority))
+      options.priority = Priority::Low;
     return attachQueue(stream);
   }
   const bool isCircular = stream.dsd.kind == DsdKind::Circular;
@@ -204,9 +205,15 @@ int64_t Pe::countElements(const Operation &operation) const {
   for (int i = 0; i < 3; ++i) {
     const bool isFree =
         lengths[i] == Operation::endless || (lengths[i] == 0 && operation.streams[i].dsd.rank == 1);
-    if (lengths[i] != count && !isFree)
-      fail("the operands of @", operation.code->name, " have unequal lengths, ", count, " and ",
-           lengths[i]);
+    if (lengths[i] == count || isFree)
+      continue;
+    const std::string message = concat("the operands of @", operation.code->name,
+                                       " have unequal lengths, ", count, " and ", lengths[i]);
+    // The count is well defined, and published programs leave a destination's extent stale.
+    const Stream &stream = operation.streams[i];
+    if (i != 0 || (stream.isMemory() && (lengths[i] < count || stream.dsd.rank > 1)))
+      fail(message);
+    warn(message);
   }
   if (hasEmptyDsd)
     warn("a DSD has extent 0, and what the hardware does with that is unconfirmed");
@@ -280,14 +287,13 @@ int Pe::chooseMicrothread(const Operation &operation) const {
 
 void Pe::launchOperation(const Operation &operation) {
   const int thread = chooseMicrothread(operation);
-  for (const Stream &stream : operation.streams) {
+  for (const Stream &stream : operation.streams)
     checkFree(stream);
-    if (stream.isFabric())
-      buffers[stream.resource].isInUse = true;
-  }
   if (hasBit(liveThreads, thread))
-    fail("microthread ", thread, " is still in use by the @", operationOn(thread).code->name,
-         " at ", operationOn(thread).location.str());
+    conflict(thread, concat("microthread ", thread, " is still in use"));
+  for (const Stream &stream : operation.streams)
+    if (stream.isFabric() && std::exchange(buffers[stream.resource].isInUse, true))
+      fail("two operands read the same input queue");
   if (operationSlots[thread] < 0) {
     operationSlots[thread] = static_cast<int8_t>(operations.size());
     operations.reserve(operations.size() + 1);
@@ -305,8 +311,17 @@ void Pe::launchOperation(const Operation &operation) {
                           (stream.isFabric() && stream.dsd.flags != 0);
                  });
   liveThreads |= 1U << thread;
-  if (thread == mainThread)
+  if (thread == mainThread) {
     state = State::Streaming;
+    return;
+  }
+  // On WSE-2, only the microthread of an input queue outranks the running task by default.
+  if (live.options.priority == Priority::Default && !fabric->architecture.isWse3)
+    live.options.priority =
+        live.streams[0].isFabric() ? Priority::Low : program->inputQueues[thread].priority;
+  live.taskSerial = taskSerial;
+  live.startsAt = (readyAt / ticksPerCycle) + fabric->costs.microthreadStart;
+  alertUntil = std::max(alertUntil, live.startsAt);
 }
 
 bool Pe::startOperation(const Site &site, const uint64_t *registers, uint64_t now) {

@@ -65,6 +65,9 @@ private:
   static constexpr int mainThread = microthreadCount;
   static constexpr int8_t hostChannel = -2;
 
+  /// Abandons an instruction, which has changed nothing yet, until the task can go on.
+  struct Retry {};
+
   struct Frame {
     const Function *function;
     int pc, firstRegister, stackAddress;
@@ -76,7 +79,7 @@ private:
     std::vector<Fifo> fifos;
     std::map<int, std::deque<uint32_t>> fromHost, toHost;
     std::string line;
-    uint32_t random = 0xace1;
+    uint32_t random = 0xdeadbeef;
     bool isTimerOn = false;
     /// While it is on, the cycle at which the timer read 0; otherwise its value.
     uint64_t timer = 0;
@@ -166,9 +169,12 @@ private:
   // Hazards.cpp
   void checkBounds(const Stream &stream, Span span, Location location) const;
   void checkOverlap(const Operation &operation) const;
-  void checkAgainstMicrothreads(const Operation &operation) const;
-  void checkTouch(Span span, bool isWrite) const;
-  void checkFree(const Stream &stream) const;
+  void checkAgainstMicrothreads(const Operation &operation);
+  void checkTouch(Span span, bool isWrite);
+  void checkFree(const Stream &stream);
+  /// Fails, or throws `Retry`.
+  [[noreturn]] void conflict(int thread, const std::string &message);
+  std::pair<const Object *, Span> variableAt(int64_t address) const;
   std::string describeAddress(int64_t address) const;
 
   // Reports.cpp
@@ -210,7 +216,7 @@ private:
 
   const Program *program = nullptr;
   uint64_t activated = 0, blocked = 0, highPriority = 0;
-  uint32_t nextCommand = 0;
+  uint32_t nextCommand = 0, taskSerial = 0;
   uint16_t x = 0, y = 0;
   std::vector<Frame> frames;
   std::vector<uint64_t> registers;

@@ -42,10 +42,13 @@ uint32_t popCommand(uint32_t data) {
 bool reachesCe(const Filter &filter, Wavelet wavelet) {
   if (wavelet.isControl() && hasBit(wavelet.data, skipBits[0]))
     return false;
-  if (filter.kind == Filter::Kind::None || (wavelet.isControl() && !filter.filtersControl))
+  if (filter.kind == Filter::Kind::None)
     return true;
   if (filter.kind == Filter::Kind::Range)
-    return wavelet.data >> 16 >= filter.minIndex && wavelet.data >> 16 <= filter.maxIndex;
+    return wavelet.isControl() ||
+           (wavelet.data >> 16 >= filter.minIndex && wavelet.data >> 16 <= filter.maxIndex);
+  if (filter.filtersControl)
+    return wavelet.isControl() && filter.counter == filter.maxCounter;
   return filter.counter <= filter.maxCounter;
 }
 
@@ -71,8 +74,10 @@ Wavelet Pe::obey(Channel &channel, Wavelet wavelet) {
   if (!wavelet.isControl())
     return wavelet;
   const uint32_t command = (wavelet.data >> opcodeBits[0]) & 3;
+  const int position = channel.config.position;
   if (command == Advance)
     channel.advanceSwitch();
+  const bool hasAdvanced = channel.config.position != position;
   if (command == Reset)
     channel.moveSwitch(0);
   if (command == Teardown) {
@@ -81,7 +86,7 @@ Wavelet Pe::obey(Channel &channel, Wavelet wavelet) {
     activated |= uint64_t{1} << teardownTask;
   }
   const PopMode mode = channel.config.pop;
-  if (mode == PopMode::Always || (mode != PopMode::Never && command == Advance) ||
+  if (mode == PopMode::Always || (mode != PopMode::Never && hasAdvanced) ||
       (mode == PopMode::OnAdvanceOrNop && command == Nop))
     wavelet.data = popCommand(wavelet.data);
   return wavelet;

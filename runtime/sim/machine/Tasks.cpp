@@ -24,8 +24,12 @@ bool Pe::stepTasks(uint64_t now) {
   readyAt = std::max(readyAt, now * ticksPerCycle);
   if (state == State::Idle && !startTask(now))
     return false;
-  if (state == State::Running && readyAt / ticksPerCycle == now)
-    interpret(now);
+  try {
+    if (state == State::Running && readyAt / ticksPerCycle == now)
+      interpret(now);
+  } catch (Retry) {
+    --frames.back().pc;
+  }
   return true;
 }
 
@@ -112,6 +116,7 @@ bool Pe::startTask(uint64_t now) {
 
   const int id = pickTask(ready);
   readyAt += static_cast<uint64_t>(fabric->costs.taskStart) * ticksPerCycle;
+  ++taskSerial;
   activated &= ~(uint64_t{1} << id);
   if (id == commandTask)
     runCommand();
@@ -207,13 +212,13 @@ void Pe::copy(const Command &command) {
   const int count = command.copy.elementsPerPe;
   const int64_t address =
       symbol.isPointer ? readElement(&memory[symbol.address], 2) : symbol.address;
-  const int object = address < std::ssize(program->objectAt) ? program->objectAt[address] : -1;
+  const auto [object, array] = variableAt(address);
   const std::string &name = fabric->layout.names[command.id].name;
-  if (object < 0)
+  if (!object)
     fail("the host copies '", name, "', which points to no variable");
-  const Object &array = program->objects[object];
+
   const int64_t end = address + (int64_t{count} * width);
-  if (end > array.address + array.size) {
+  if (end > array.end) {
     // Cerebras's own programs read a little too much.
     const std::string message = concat("the host copies ", count, " elements of '", name,
                                        "', which is past the end of ", describeAddress(address));

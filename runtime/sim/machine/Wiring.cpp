@@ -63,6 +63,7 @@ void Pe::addBuffers() {
   made.clear();
   const auto add = [&](int depth, int latency, int color, int queue) -> Buffer & {
     Buffer &buffer = made.emplace_back();
+
     // The stages of a pipeline hold wavelets too.
     depth = std::max(depth, latency + 1);
     buffer.capacity =
