@@ -144,8 +144,6 @@ bool isHarmlessLibraryCall(const CallBase &call, LibFunc function) {
 } // namespace
 
 Error Catalog::validate(const Module &module, const Library &library) {
-  if (library.rules.size() > maxRules)
-    return createStringError("a file can have at most " + Twine(maxRules) + " rules");
   for (const Op &op : library.ops) {
     auto isUnknown = [&](int type) { return size_t(type) >= library.types.size(); };
     if ((op.result != none && isUnknown(op.result)) ||

@@ -19,6 +19,26 @@ Attribute attributeOf(Builder &builder, const Node &literal) {
                                      : builder.getI64IntegerAttr(literal.integer);
 }
 
+FlatSymbolRefAttr rightSideSymbol(MLIRContext &context, InstanceId id) {
+  return FlatSymbolRefAttr::get(&context,
+                                llvm::formatv("rule.{0}.{1}", id.rule, id.instance).str());
+}
+
+/// Hands each call to the patterns that were compiled for its op.
+class Dispatch : public OpRewritePattern<CallOp> {
+public:
+  using Apply = std::function<LogicalResult(CallOp, PatternRewriter &)>;
+  Dispatch(MLIRContext *context, Apply apply)
+      : OpRewritePattern(context), apply(std::move(apply)) {}
+
+  LogicalResult matchAndRewrite(CallOp call, PatternRewriter &rewriter) const override {
+    return apply(call, rewriter);
+  }
+
+private:
+  Apply apply;
+};
+
 } // namespace
 
 Graphs::Graphs(Program &program, MLIRContext &context) : program(program), context(context) {
@@ -31,8 +51,7 @@ Graphs::Graphs(Program &program, MLIRContext &context) : program(program), conte
   }
   for (unsigned rule = 0; rule < library.rules.size(); ++rule)
     for (unsigned instance = 0; instance < library.rules[rule].instances.size(); ++instance)
-      rightSides[FlatSymbolRefAttr::get(
-          &context, llvm::formatv("rule.{0}.{1}", rule, instance).str())] = {rule, instance};
+      rightSides[rightSideSymbol(context, {rule, instance})] = {rule, instance};
 }
 
 //===--- llvm-to-tessera ---===//
@@ -89,15 +108,16 @@ void Graphs::build(ModuleOp module) {
 
 //===--- tessera-apply-pdl ---===//
 
-OwningOpRef<ModuleOp> Graphs::buildPatterns() {
+OwningOpRef<ModuleOp> Graphs::buildPatterns(ArrayRef<InstanceId> instances) {
   OpBuilder builder(&context);
   Location location = builder.getUnknownLoc();
   OwningOpRef<ModuleOp> module = ModuleOp::create(location);
-  for (auto [symbol, id] : rightSides) {
+  for (auto [position, id] : llvm::enumerate(instances)) {
     // The first rule has the highest benefit.
+    FlatSymbolRefAttr symbol = rightSideSymbol(context, id);
     builder.setInsertionPointToEnd(module->getBody());
-    auto pattern = pdl::PatternOp::create(builder, location, uint16_t(maxRules - id.rule),
-                                          cast<FlatSymbolRefAttr>(symbol).getValue());
+    auto pattern = pdl::PatternOp::create(builder, location, uint16_t(instances.size() - position),
+                                          symbol.getValue());
     builder.setInsertionPointToStart(&pattern.getBodyRegion().front());
     Value type = pdl::TypeOp::create(builder, location, pdl::TypeType::get(&context), TypeAttr());
     Value rightSide = pdl::AttributeOp::create(builder, location, symbol);
@@ -149,6 +169,7 @@ LogicalResult Graphs::mayFire(CallOp root, Attribute rightSide) {
   auto [body, site] = locate(root);
   auto outcome = planRewrite(program, *body, rightSides.lookup(rightSide), *site);
   const auto *plan = std::get_if<Plan>(&outcome);
+  body->hasMetCycle |= !plan && !std::get<Refusal>(outcome).cycle.empty();
   return success(plan && llvm::none_of(plan->match.calls,
                                        [&](const Site *call) { return claimed.contains(call); }));
 }
@@ -184,6 +205,37 @@ void Graphs::fire(PatternRewriter &rewriter, ArrayRef<PDLValue> arguments) {
       rewriter.eraseOp(call);
 }
 
+/// PDL takes quadratic time to merge patterns into one matcher, so each gets only a few.
+std::list<Graphs::Matcher> &Graphs::matchersFor(const Op &root) {
+  constexpr size_t patternsPerMatcher = 64;
+  auto [entry, isNew] = matchers.try_emplace(&root);
+  for (ArrayRef<InstanceId> rest = program.instancesAt(root); isNew && !rest.empty();) {
+    ArrayRef<InstanceId> some = rest.take_front(patternsPerMatcher);
+    rest = rest.drop_front(some.size());
+    PDLPatternModule rules(buildPatterns(some));
+    rules.registerConstraintFunction(
+        constraintName, PDLConstraintFunction(
+                            [this](PatternRewriter &, PDLResultList &, ArrayRef<PDLValue> values) {
+                              return mayFire(dyn_cast<CallOp>(values[0].cast<Operation *>()),
+                                             values[1].cast<Attribute>());
+                            }));
+    rules.registerRewriteFunction(
+        rewriteName, PDLRewriteFunction([this](PatternRewriter &rewriter, PDLResultList &,
+                                               ArrayRef<PDLValue> values) {
+          fire(rewriter, values);
+          return success();
+        }));
+    entry->second.emplace_back(RewritePatternSet(std::move(rules)));
+  }
+  return entry->second;
+}
+
+void Graphs::printPatterns(raw_ostream &out) {
+  for (const Op &op : program.catalog.library.ops)
+    if (!program.instancesAt(op).empty())
+      buildPatterns(program.instancesAt(op))->print(out);
+}
+
 LogicalResult Graphs::applyPatterns(ModuleOp module) {
   SmallVector<Operation *> calls;
   for (GraphOp graph : module.getOps<GraphOp>())
@@ -193,26 +245,13 @@ LogicalResult Graphs::applyPatterns(ModuleOp module) {
       calls.push_back(call);
     }
 
-  if (!patterns) {
-    RewritePatternSet set(&context);
-    if (!rightSides.empty()) {
-      PDLPatternModule rules(buildPatterns());
-      rules.registerConstraintFunction(
-          constraintName, PDLConstraintFunction([this](PatternRewriter &, PDLResultList &,
-                                                       ArrayRef<PDLValue> arguments) {
-            return mayFire(dyn_cast<CallOp>(arguments[0].cast<Operation *>()),
-                           arguments[1].cast<Attribute>());
-          }));
-      rules.registerRewriteFunction(
-          rewriteName, PDLRewriteFunction([this](PatternRewriter &rewriter, PDLResultList &,
-                                                 ArrayRef<PDLValue> arguments) {
-            fire(rewriter, arguments);
-            return success();
-          }));
-      set.add(std::move(rules));
-    }
-    patterns.emplace(std::move(set));
-  }
+  RewritePatternSet patterns(&context);
+  patterns.add<Dispatch>(&context, [this](CallOp call, PatternRewriter &rewriter) {
+    for (Matcher &matcher : matchersFor(*locate(call).second->op))
+      if (succeeded(matcher.applicator.matchAndRewrite(call, rewriter)))
+        return success();
+    return failure();
+  });
 
   // The driver starts from the back of its list, and inner calls should be simplified first.
   std::reverse(calls.begin(), calls.end());
@@ -222,7 +261,7 @@ LogicalResult Graphs::applyPatterns(ModuleOp module) {
       .setStrictness(GreedyRewriteStrictness::ExistingOps)
       .enableFolding(false)
       .enableConstantCSE(false);
-  return applyOpPatternsGreedily(calls, *patterns, config);
+  return applyOpPatternsGreedily(calls, std::move(patterns), config);
 }
 
 //===--- tessera-to-llvm ---===//

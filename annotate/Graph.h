@@ -4,7 +4,9 @@
 #include "annotate/Dialect.h"
 #include "annotate/Program.h"
 
-#include "mlir/Rewrite/FrozenRewritePatternSet.h"
+#include "mlir/Rewrite/PatternApplicator.h"
+
+#include <list>
 
 namespace tessera::annotate {
 
@@ -18,10 +20,20 @@ public:
   /// Applies to each body what happened to its graph, and removes the graph.
   mlir::LogicalResult lower(mlir::ModuleOp module);
 
-  /// One PDL pattern for each instance whose left side the module can hold.
-  mlir::OwningOpRef<mlir::ModuleOp> buildPatterns();
+  void printPatterns(llvm::raw_ostream &out);
 
 private:
+  struct Matcher {
+    explicit Matcher(mlir::RewritePatternSet set) : patterns(std::move(set)), applicator(patterns) {
+      applicator.applyDefaultCostModel();
+    }
+    mlir::FrozenRewritePatternSet patterns;
+    mlir::PatternApplicator applicator;
+  };
+
+  /// One PDL pattern for each instance.
+  mlir::OwningOpRef<mlir::ModuleOp> buildPatterns(llvm::ArrayRef<InstanceId> instances);
+  std::list<Matcher> &matchersFor(const Op &root);
   void define(mlir::ModuleOp module);
   void buildGraph(mlir::OpBuilder &builder, Body &body);
   mlir::LogicalResult lowerGraph(GraphOp graph);
@@ -34,7 +46,7 @@ private:
   mlir::MLIRContext &context;
   std::vector<mlir::FlatSymbolRefAttr> opSymbols;
   llvm::MapVector<mlir::Attribute, InstanceId> rightSides;
-  std::optional<mlir::FrozenRewritePatternSet> patterns;
+  std::map<const Op *, std::list<Matcher>> matchers;
   /// The calls that a rule has matched in this round.
   llvm::DenseSet<const Site *> claimed;
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "llvm/ADT/SmallVector.h"
-#include "llvm/IR/Instruction.h"
+#include "llvm/IR/InstrTypes.h"
 #include "llvm/IR/ValueHandle.h"
 
 #include <deque>
@@ -13,7 +13,7 @@ namespace tessera::annotate {
 struct Firing {
   using Bindings = llvm::SmallVector<std::pair<llvm::WeakVH, int64_t>, 2>;
 
-  const Firing *parent = nullptr; // the longest history among the calls that it replaced
+  const Firing *parent = nullptr; // the longest history among the calls, if all have one
   unsigned depth = 1;
   unsigned rule = 0;
   Bindings bindings;
@@ -25,9 +25,9 @@ public:
   /// The most rules that may fire one after another on each other's results.
   static constexpr unsigned maxDepth = 128;
 
-  const Firing *of(const llvm::Instruction &call) const;
+  const Firing *of(const llvm::CallBase &call) const;
   /// Attributes the calls to the firing. The note survives inlining.
-  void record(llvm::ArrayRef<llvm::Instruction *> calls, Firing firing);
+  void record(llvm::ArrayRef<llvm::CallBase *> calls, Firing firing);
   static void forget(llvm::Function &function);
 
 private:

@@ -13,9 +13,6 @@ namespace tessera::annotate {
 /// An index that refers to nothing.
 constexpr int none = -1;
 
-/// PDL orders patterns by a 15-bit benefit.
-constexpr unsigned maxRules = 32000;
-
 /// A run of scalars inside an object. Padding belongs to no field.
 struct Field {
   enum Kind : std::uint8_t { Integer, Float, Bytes };

@@ -104,7 +104,7 @@ struct ApplyPdlPass : StepPass<impl::TesseraApplyPdlBase<ApplyPdlPass>> {
   void runOnOperation() override {
     runStep(false, [&](Graphs &graphs) {
       if (printPatterns)
-        graphs.buildPatterns()->print(llvm::outs());
+        graphs.printPatterns(llvm::outs());
       return graphs.applyPatterns(getOperation());
     });
   }

@@ -174,6 +174,9 @@ bool Planner::findRemovals() {
       plan.removal.add(site->call, versions.flowOf(*site));
       continue;
     }
+    if (!site->op->pure)
+      return refuse("'" + site->op->name + "' is not pure, and its value may be used elsewhere",
+                    use);
     if (rule.rightCalls > 0 || plan.testsCondition)
       return refuse("the value of '" + site->op->name +
                         "' may be used elsewhere, so the rule would add work",
@@ -402,6 +405,10 @@ bool Planner::checkTermination() {
     const Version &version = versions[uses.front().operand->version];
     firing.bindings.emplace_back(version.root, version.offset);
   }
+
+  // Each call that the user wrote can be used up only once, so such a firing starts a new history.
+  if (any_of(plan.match.calls, [&](const Site *site) { return !program.history.of(*site->call); }))
+    return true;
 
   bool feedsOnItself = true;
   const Firing *repeat = nullptr, *earlier = nullptr;

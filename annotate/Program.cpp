@@ -2,6 +2,7 @@
 
 #include "annotate/Plan.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/InlineCost.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -17,7 +18,8 @@ using namespace llvm;
 namespace tessera::annotate {
 namespace {
 
-constexpr StringRef historyMetadata = "tessera.firing";
+/// Unlike metadata, an attribute survives when inlining turns a call into an `invoke`.
+constexpr StringRef historyAttribute = "tessera-firing";
 /// In instructions before any optimisation, not counting a sanitizer's.
 constexpr unsigned maxWrapperSize = 200;
 constexpr unsigned maxWrapperDepth = 16;
@@ -44,25 +46,22 @@ void replaceBody(Function &original, Function &copy) {
 
 } // namespace
 
-const Firing *History::of(const Instruction &call) const {
-  MDNode *note = call.getMetadata(historyMetadata);
-  return note ? &firings[mdconst::extract<ConstantInt>(note->getOperand(0))->getZExtValue()]
-              : nullptr;
+const Firing *History::of(const CallBase &call) const {
+  StringRef note = call.getAttributes().getFnAttr(historyAttribute).getValueAsString();
+  size_t index = 0;
+  return note.getAsInteger(10, index) || index >= firings.size() ? nullptr : &firings[index];
 }
 
-void History::record(ArrayRef<Instruction *> calls, Firing firing) {
-  for (Instruction *call : calls) {
-    Constant *index = ConstantInt::get(Type::getInt32Ty(call->getContext()), firings.size());
-    call->setMetadata(historyMetadata,
-                      MDNode::get(call->getContext(), ConstantAsMetadata::get(index)));
-  }
+void History::record(ArrayRef<CallBase *> calls, Firing firing) {
+  for (CallBase *call : calls)
+    call->addFnAttr(Attribute::get(call->getContext(), historyAttribute, utostr(firings.size())));
   firings.push_back(std::move(firing));
 }
 
 void History::forget(Function &function) {
-  unsigned kind = function.getContext().getMDKindID(historyMetadata);
   for (Instruction &instruction : instructions(function))
-    instruction.setMetadata(kind, nullptr);
+    if (auto *call = dyn_cast<CallBase>(&instruction))
+      call->removeFnAttr(historyAttribute);
 }
 
 void promoteScalars(Function &function) {
@@ -99,7 +98,7 @@ Function *makeWorkingCopy(Function &original) {
 }
 
 Program::Program(Module &module, const Library &library, const Settings &settings)
-    : catalog(module, library), settings(settings) {
+    : catalog(module, library), settings(settings), instancesByRoot(library.ops.size()) {
   for (Function *part : catalog.generated()) {
     promoteScalars(*part);
     // Inlining would leave an alias scope in the user's function for each firing.
@@ -223,10 +222,7 @@ void Program::reportOnce(const Report &report) {
 
 void Program::explain(Body &body) {
   for (const Site &site : body.versions->sites()) {
-    auto candidates = instancesByRoot.find(catalog.indexOf(*site.op));
-    if (candidates == instancesByRoot.end() || !(settings.explainsMisses || body.hasChanged))
-      continue;
-    for (InstanceId id : candidates->second) {
+    for (InstanceId id : instancesAt(*site.op)) {
       auto outcome = planRewrite(*this, body, id, site, /*explains=*/true);
       const auto *refusal = std::get_if<Refusal>(&outcome);
       if (!refusal || refusal->reason.empty())
@@ -247,7 +243,7 @@ void Program::explain(Body &body) {
 
 void Program::close() {
   for (Body &body : make_second_range(bodies)) {
-    if (body.isSettled)
+    if (body.isSettled && (settings.explainsMisses || body.hasMetCycle))
       explain(body);
     body.versions.reset();
     if (body.hasChanged) {

@@ -24,6 +24,7 @@ struct Body {
   std::unique_ptr<Versions> versions;
   int64_t firingsLeft = 0;
   bool hasChanged = false;
+  bool hasMetCycle = false;
   bool isSettled = false; // the last round changed nothing
 };
 
@@ -46,6 +47,10 @@ public:
   const Instance &operator[](InstanceId id) const {
     return catalog.library.rules[id.rule].instances[id.instance];
   }
+  /// Those whose outermost call is the op, in the order of their rules.
+  llvm::ArrayRef<InstanceId> instancesAt(const Op &op) const {
+    return instancesByRoot[catalog.indexOf(op)];
+  }
   /// Says each thing once, though inlining repeats its cause.
   void reportOnce(const Report &report);
 
@@ -66,7 +71,7 @@ private:
     unsigned group;
   };
   llvm::DenseMap<const llvm::Function *, Wrapper> wrappers;
-  llvm::DenseMap<unsigned, std::vector<InstanceId>> instancesByRoot;
+  std::vector<std::vector<InstanceId>> instancesByRoot;
   std::vector<llvm::Function *> changed;
   std::set<std::tuple<const void *, unsigned, unsigned, std::string>> reported;
 };

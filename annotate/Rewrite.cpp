@@ -62,10 +62,10 @@ private:
   BasicBlock *addBlock() { return BasicBlock::Create(builder.getContext(), "", function); }
 
   CallInst *emitPart(Function *part, ArrayRef<Value *> operands, Firing firing) {
-    SmallVector<Instruction *> calls;
+    SmallVector<CallBase *> calls;
     for (Instruction &instruction : instructions(*part))
       if (catalog.opCalledBy(instruction))
-        calls.push_back(&instruction);
+        calls.push_back(cast<CallBase>(&instruction));
     program.history.record(calls, std::move(firing));
     return parts.emplace_back(emitCall(builder, part, operands));
   }

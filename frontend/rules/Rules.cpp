@@ -38,10 +38,6 @@ public:
 
   /// The list of used functions grows while this runs.
   void run(const std::vector<FunctionDecl *> &used) {
-    if (rules.size() > annotate::maxRules)
-      return diagnostics.report(Severity::Error,
-                                rules[annotate::maxRules].source.literal->getBeginLoc(),
-                                "a file can have at most " + Twine(annotate::maxRules) + " rules");
     library.hasExceptions = sema.getLangOpts().Exceptions;
     for (const RuleSource &rule : rules) {
       library.rules.push_back({rule.source.text().str()});

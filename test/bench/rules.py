@@ -96,6 +96,15 @@ def many_rules(count):
     )
 
 
+def many_rules_for_one_op(count):
+    return "\n".join([
+        '__attribute__((pure_tessera_op("n.outer"))) int outer(int x);',
+        *(f'__attribute__((pure_tessera_op("n.f{i}"))) int f{i}(int x);\n'
+          f'#pragma tessera rule "n.outer(n.f{i}(x)) -> x + {i}"\n'
+          f"int use{i}(int x) {{ return outer(f{i}(x)); }}" for i in range(count)),
+    ])
+
+
 def plugin_seconds(text, scratch):
     source, trace = scratch / "scaling.cpp", scratch / "trace.json"
     source.write_text(text)
@@ -107,7 +116,8 @@ def plugin_seconds(text, scratch):
 
 def time_scaling(scratch):
     for what, generate, counts in [("calls", many_calls, [100, 1000, 10000]),
-                                   ("rules", many_rules, [30, 300, 3000])]:
+                                   ("rules", many_rules, [30, 300, 3000]),
+                                   ("rules for one op", many_rules_for_one_op, [30, 300, 3000])]:
         times = [min(plugin_seconds(generate(n), scratch) for _ in range(3)) for n in counts]
         for count, fewer, more in zip(counts, times, times[1:]):
             print(f"{count} to {10 * count} {what}: {fewer * 1e3:.0f} to {more * 1e3:.0f} ms "

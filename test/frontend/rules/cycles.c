@@ -28,6 +28,15 @@ CASE(grows) { show(grow(3)); }
 // CHECK: neverRepeats: 1 -> 1
 // expected-warning@+1 {{at its limit; these rules may form a cycle: 'c.zero(x) -> c.zero(x + 1)'}}
 CASE(neverRepeats) { show(zero(4)); }
+TESSERA_PURE_OP("c.sub") int sub(int x, int y) { return enter(), x - y; }
+TESSERA_PURE_OP("c.sum") int sum(int x, int y) { return enter(), x + y; }
+TESSERA_PURE_OP("c.neg") int neg(int x) { return enter(), -x; }
+TESSERA_PURE_OP("c.minus") int minus(int x) { return enter(), -x; }
+TESSERA_RULE("c.sub(x, y) -> c.sum(x, c.neg(y))")
+TESSERA_RULE("c.minus(c.sum(x, c.neg(y))) -> c.sub(y, x)")
+// Each turn uses up a call, so this ends by itself.
+// CHECK: isNoCycle: 3 -> 2
+CASE(isNoCycle) { show(minus(minus(sub(7, 2)))); }
 // CHECK: doubles: 1 ->
 // expected-warning@+1 {{at its limit}}
 CASE(doubles) { show(split(5)); }

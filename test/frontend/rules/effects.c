@@ -180,6 +180,11 @@ CASE(impureApart) {
   int pushed = push(4), seen = depth;
   show(pop(pushed)), show(seen);
 }
+// CHECK-NEXT: impureShared: 2 -> 2
+CASE(impureShared) {
+  int pushed = push(4);
+  show(pop(pushed)), show(pushed), show(depth);
+}
 // CHECK-NEXT: impureOnOnePath: 1 -> 1
 CASE(impureOnOnePath) {
   int unknown = opaque(), pushed = push(4);

@@ -52,3 +52,12 @@ double conditions(double x, int n) {
          power(x, n) + // expected-remark {{behind a test at run time}}
          sub(n, 1);    // expected-remark {{that 'x' stands for are not known to be equal}}
 }
+
+// The left side runs again if the test fails, and must not match again, as an `invoke` either.
+double insideTry(double x, int n) {
+  try {
+    return power(x, n); // expected-remark {{behind a test at run time}}
+  } catch (int) {
+    return 0;
+  }
+}
