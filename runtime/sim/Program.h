@@ -326,6 +326,8 @@ struct Program {
   std::vector<int16_t> objectAt;
   /// Code, data, stack and memcpy's share.
   int totalBytes = 0;
+  /// The most that any one function needs.
+  int stackBytes = 0, slots = 0;
 
   std::array<Entry, taskCount> tasks;
   /// By table and id. Only WSE-3 can have tables apart from `tasks`.

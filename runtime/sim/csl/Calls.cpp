@@ -53,6 +53,8 @@ Value Evaluator::call(const Value &callee, std::vector<Value> arguments, Locatio
   const Type *signature = callee.is(TypeKind::Pointer) ? callee.type->element : callee.type;
   if (!signature->is(TypeKind::Function))
     fail(location, "a '", callee.type->name, "' cannot be called");
+  if (jump)
+    fail(location, "a jump from the middle of an expression is not supported");
   const auto *closure = callee.find<Closure>();
   if (signature->isTask || (closure && closure->function->isTask))
     fail(location, "a task cannot be called; activate it instead");

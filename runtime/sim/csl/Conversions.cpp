@@ -115,8 +115,7 @@ std::optional<Value> Evaluator::coerceParts(const Value &value, const Type *type
 }
 
 Value Evaluator::coerce(const Value &value, const Type *type, Location location) {
-  if (value.type == type || value.is(TypeKind::NoReturn) ||
-      (type->is(TypeKind::AnyStruct) && value.is(TypeKind::Struct)))
+  if (value.type == type || (type->is(TypeKind::AnyStruct) && value.is(TypeKind::Struct)))
     return value;
   std::optional<Value> result;
   if (value.type->isNumber() && type->isNumber())
@@ -195,7 +194,7 @@ Value Evaluator::convert(const Value &value, const Type *type, Location location
 }
 
 Value Evaluator::bitcast(const Value &value, const Type *type, Location location) {
-  if (value.is(TypeKind::ComptimeInt) && type->is(TypeKind::Int))
+  if (value.is(TypeKind::ComptimeInt) && type->bits != 0)
     return wrapped(type, value.number);
   if (type->bits == 0 || value.type->bits != type->bits)
     fail(location, "@bitcast needs two scalar types of one width, not '", value.type->name,

@@ -225,7 +225,7 @@ Value loadToDsr(BuiltinCall &call) {
                           "save_address", "single_step"}),
                 site);
   if (site.options.isAsync && !Dsd{.kind = kind}.isFabric())
-    call.fail("'.async' needs a fabric operand; an operation on memory alone is synchronous");
+    call.warn("'.async' belongs with the DSR of a fabric DSD");
   const int index = addSite(call, site);
   if (Emitter *code = call.evaluator.code())
     code->setCost(

@@ -49,7 +49,8 @@ public:
 
   void parseFile() {
     while (peek().kind != Token::Kind::End)
-      tree.items.push_back(parseItem());
+      if (!accept(";"))
+        tree.items.push_back(parseItem());
   }
 
 private:

@@ -338,9 +338,9 @@ void Evaluator::storeMemory(const Place &to, const Value &value, Location locati
 void Evaluator::store(const Place &to, const Value &value, Location location) {
   if (to.isConst)
     fail(location, "this is a constant, and cannot be assigned");
-  const Value converted = coerce(value, to.type, location);
-  if (converted.is(TypeKind::NoReturn))
+  if (value.is(TypeKind::NoReturn))
     return;
+  const Value converted = coerce(value, to.type, location);
   if (to.packed) {
     const Place container = containerOf(to);
     const Type *word = types.integer(to.packed->bits, false);

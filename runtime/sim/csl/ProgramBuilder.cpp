@@ -223,7 +223,8 @@ void ProgramBuilder::checkClaim(const Claim &claim) const {
     return refuse(n >= 33 && n <= 37, reserved("control task id"));
   case Claim::Kind::Activation:
     if (!program.tasks[n].exists() && n != teardownTask)
-      throw Failure(claim.location, prefix + concat("no task is bound to local task id ", n));
+      session.diagnostics.warn(claim.location, concat("no task is bound to local task id ", n),
+                               prefix);
     return;
   case Claim::Kind::InputQueue:
     return borrow(n == 0 || (isWse3 && n == 1), reserved("input queue"));
@@ -242,16 +243,18 @@ void ProgramBuilder::checkClaim(const Claim &claim) const {
 void ProgramBuilder::checkMemory(const TileCode &code) {
   // An estimate: nobody outside Cerebras knows the encodings.
   constexpr int instructionBytes = 4, operandBytes = 8;
-  int codeBytes = 0, stackBytes = 0;
+  int codeBytes = 0;
   for (const Function &function : program.functions) {
-    stackBytes = std::max(stackBytes, function.stackBytes);
+    program.stackBytes = std::max(program.stackBytes, function.stackBytes);
+    program.slots = std::max(program.slots, function.slots);
     for (const Instruction &instruction : function.code)
       codeBytes += instruction.cycles != 0 ? instructionBytes : 0;
   }
   for (const Site &site : program.sites)
     for (const Operand &operand : site.operands)
       codeBytes += operand.kind == Operand::Kind::Dsd ? operandBytes : 0;
-  const int data = static_cast<int>(program.image.size()) - Program::firstAddress + stackBytes;
+  const int data =
+      static_cast<int>(program.image.size()) - Program::firstAddress + program.stackBytes;
   const int system = importsMemcpy ? session.architecture.memcpyBytes : 0;
   program.totalBytes = data + codeBytes + system;
   if (program.totalBytes > peMemoryLimit)

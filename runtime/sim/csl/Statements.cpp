@@ -111,9 +111,10 @@ Value Evaluator::evaluateJump(const Node &node) {
          node.kind == NodeKind::Return ? "function" : "loop or label", " to leave");
   const Type *hint = targets[end - 1].hint;
   Value value = node.value ? evaluate(node.value, hint) : makeVoid();
-  if (node.kind == NodeKind::Return)
-    value = coerce(value, hint, node.location);
-  return value.is(TypeKind::NoReturn) ? value : leave(end - 1, value, node.location);
+  if (value.is(TypeKind::NoReturn))
+    return value;
+  return leave(end - 1, node.kind == NodeKind::Return ? coerce(value, hint, node.location) : value,
+               node.location);
 }
 
 //===--- Blocks and variables ---===//
@@ -131,6 +132,8 @@ Value Evaluator::evaluateBlock(const Node &node, const Type *hint) {
       result = Value::of(types.noReturn);
       break;
     }
+    if (jump)
+      fail(statement->location, "a jump from the middle of an expression is not supported");
     if (code() && bindings.size() == declared)
       code()->nextSlot = firstFree;
   }
@@ -214,8 +217,7 @@ Value Evaluator::evaluateAssignment(const Node &node) {
 
 Value Evaluator::evaluateIf(const Node &node, const Type *hint) {
   const Value condition = evaluateAs(node.subject, types.boolean);
-  if (condition.is(TypeKind::NoReturn))
-    return condition;
+
   if (condition.isKnown()) {
     const Node *taken = condition.number != 0 ? node.value : node.other;
     return taken ? evaluate(taken, hint) : makeVoid();

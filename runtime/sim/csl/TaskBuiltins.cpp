@@ -151,7 +151,7 @@ Value initializeQueue(BuiltinCall &call) {
     return call.evaluator.makeVoid();
   const int color = call.handle(settings.require("color"), call.types.color);
   if (isInput && std::ranges::count(queues, color, &QueueConfig::color) != 0)
-    call.fail("color ", color, " is already bound to another input queue");
+    call.warn("color ", color, " is already bound to another input queue");
   config.color = color;
   return call.evaluator.makeVoid();
 }

@@ -2,6 +2,7 @@
 #ifndef TESSERA_RUNTIME_SIM_MACHINE_FABRIC_H
 #define TESSERA_RUNTIME_SIM_MACHINE_FABRIC_H
 
+#include "runtime/sim/machine/Arena.h"
 #include "runtime/sim/machine/Pe.h"
 
 #include <atomic>
@@ -53,7 +54,8 @@ public:
     pe.alertUntil = std::max(pe.alertUntil, cycle);
     if (cycle < wakeTimes[pe.index]) {
       wakeTimes[pe.index] = cycle;
-      uint64_t &chunk = chunkWakeTimes[((pe.y / chunkSide) * chunkColumns) + (pe.x / chunkSide)];
+      uint64_t &chunk =
+          chunkWakeTimes[((pe.y >> chunkShift) * chunkColumns) + (pe.x >> chunkShift)];
       chunk = std::min(chunk, cycle);
     }
   }
@@ -66,17 +68,13 @@ public:
   const int width, height;
   /// The distance in `pes` to the neighbour in each direction.
   const std::array<ptrdiff_t, 4> neighbourOffsets;
-  std::vector<Pe> pes;
+  Arena arena;
+  std::pmr::vector<Pe> pes{&arena};
   std::deque<Command> commands;
   /// How many commands the PEs may see.
   size_t released = 0;
 
 private:
-  /// Idle PEs are skipped in squares of this side.
-  static constexpr int chunkSide = 16;
-  /// How many cycles a PE is taken through while it is in the host's cache.
-  static constexpr int blockCycles = 8;
-
   /// Rows `top` to `bottom`, whose edges move by the slopes in each cycle of a block.
   struct Band {
     int top, bottom, topSlope, bottomSlope;
@@ -96,7 +94,10 @@ private:
   void collectStreams();
   size_t countFinished();
 
-  const int chunkColumns;
+  /// Tiles, and the squares in which idle PEs are skipped, have a side of 2 to this power.
+  const int chunkShift, chunkSide, chunkColumns;
+  /// How many cycles a tile's PEs are taken through at a time; less than `chunkSide`.
+  const int blockCycles;
   std::vector<uint64_t> wakeTimes;
   /// No later than any wake time in the chunk.
   std::vector<uint64_t> chunkWakeTimes;

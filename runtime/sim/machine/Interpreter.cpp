@@ -60,8 +60,7 @@ static void writeScalar(uint8_t *address, int size, uint64_t value) {
 }
 
 void Pe::interpret(uint64_t now) {
-  // A loop that never meets the fabric still lets the clock, and so the other PEs, catch up.
-  constexpr uint64_t maxLead = uint64_t{4096} * ticksPerCycle;
+
   const uint64_t cycleEnd = (now + 1) * ticksPerCycle;
   Frame *frame = &frames.back();
   const Instruction *code = frame->function->code.data();
@@ -71,7 +70,14 @@ void Pe::interpret(uint64_t now) {
     code = frame->function->code.data();
     r = &registers[frame->firstRegister];
   };
-  uint64_t freeJumps = 0;
+  // A loop or a recursion that never meets the fabric still lets the clock catch up now and then.
+  constexpr int maxRepeats = 1024;
+  int repeats = 0;
+  const auto isFarAhead = [&](const Instruction &last) {
+    const bool stops = ++repeats == maxRepeats;
+    readyAt += stops ? uint64_t{last.cycles} * ticksPerCycle : 0;
+    return stops;
+  };
 
   for (;;) {
     const Instruction &i = code[frame->pc++];
@@ -216,11 +222,8 @@ void Pe::interpret(uint64_t now) {
           mathFunctions()[i.immediate].evaluate(asFloat(r[i.a]), asFloat(r[i.b]))));
       break;
     case Opcode::Jump:
-      if (std::exchange(frame->pc, size) > size &&
-          (readyAt > cycleEnd + maxLead || ++freeJumps > maxLead)) {
-        readyAt += uint64_t{i.cycles} * ticksPerCycle;
+      if (std::exchange(frame->pc, size) > size && isFarAhead(i))
         return;
-      }
       break;
     case Opcode::JumpIfZero:
       frame->pc = r[i.a] == 0 ? size : frame->pc;
@@ -231,6 +234,8 @@ void Pe::interpret(uint64_t now) {
         fail("this pointer holds no function");
       pushFrame(i.opcode == Opcode::Call ? size : static_cast<int>(r[i.a] - 1),
                 frame->firstRegister + i.to);
+      if (isFarAhead(i))
+        return;
       switchFrame();
       break;
     case Opcode::Return:

@@ -296,7 +296,7 @@ void Pe::launchOperation(const Operation &operation) {
       fail("two operands read the same input queue");
   if (operationSlots[thread] < 0) {
     operationSlots[thread] = static_cast<int8_t>(operations.size());
-    operations.reserve(operations.size() + 1);
+
     operations.emplace_back();
   }
   Operation &live = operationOn(thread) = operation;

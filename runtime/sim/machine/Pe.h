@@ -5,6 +5,7 @@
 #include "runtime/sim/machine/Buffer.h"
 #include "runtime/sim/machine/Operation.h"
 
+#include <memory_resource>
 #include <span>
 
 namespace tessera::sim {
@@ -40,7 +41,7 @@ class alignas(64) Pe {
 public:
   //===--- Wiring.cpp ---===//
 
-  void load(Fabric &owner, int column, int row);
+  Pe(Fabric &owner, int column, int row, std::pmr::memory_resource *arena);
   /// Once every PE is loaded.
   void connect();
 
@@ -93,6 +94,7 @@ private:
   int findInput(int color) const;
   void bindOutput(Buffer &buffer, int color) const;
   void bindInputs();
+  bool hasNeighbour(int direction) const;
   Pe *neighbour(int direction) const;
 
   // Router.cpp
@@ -211,18 +213,18 @@ private:
   bool hasHostInput = false, isInLaunch = false, carry = false;
   uint8_t firstInput = 0, nextRouted = 0, nextThread = 0, nextTask = 0;
   std::array<int8_t, mainThread + 1> operationSlots = {-1, -1, -1, -1, -1, -1, -1, -1, -1};
-  std::vector<Operation> operations;
-  std::vector<uint8_t> memory;
+  std::pmr::vector<Operation> operations;
+  std::pmr::vector<uint8_t> memory;
 
   const Program *program = nullptr;
   uint64_t activated = 0, blocked = 0, highPriority = 0;
   uint32_t nextCommand = 0, taskSerial = 0;
   uint16_t x = 0, y = 0;
-  std::vector<Frame> frames;
-  std::vector<uint64_t> registers;
+  std::pmr::vector<Frame> frames;
+  std::pmr::vector<uint64_t> registers;
   std::array<int8_t, queueCount> inputBuffers = {}, outputBuffers = {};
-  std::vector<Buffer> bufferStorage;
-  std::vector<Channel> channelStorage;
+  std::pmr::vector<Buffer> bufferStorage;
+  std::pmr::vector<Channel> channelStorage;
   uint64_t launchedAt = 0, randomState = 0;
   /// A place to blame while no task runs.
   Location lastLocation;

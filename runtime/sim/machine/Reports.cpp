@@ -122,7 +122,7 @@ namespace {
 /// The first few waits of each kind, and the number of all.
 class WaitList {
 public:
-  explicit WaitList(const std::vector<Pe> &pes) {
+  explicit WaitList(std::span<const Pe> pes) {
     constexpr size_t shown = 8;
     std::vector<Wait> found;
     for (const Pe &pe : pes) {

@@ -124,8 +124,10 @@ bool Pe::startTask(uint64_t now) {
     startWaveletTask(inputOf[id], now);
   else if (program->tasks[id].exists())
     enter(program->tasks[id], {});
-  else
+  else if (id == teardownTask)
     startHandler();
+  else
+    fail("no task is bound to local task id ", id);
   return true;
 }
 

@@ -5,27 +5,40 @@
 
 namespace tessera::sim {
 
+/// Too large for the host's caches, so that larger tiles pay.
+static bool isLarge(const Layout &layout) { return layout.tiles.size() > 16384; }
+
 Fabric::Fabric(const Layout &layout, Diagnostics &diagnostics, const RunOptions &options)
     : layout(layout), architecture(*layout.architecture), costs(architecture.costs),
       diagnostics(diagnostics), options(options), width(layout.rectangle.width),
       height(layout.rectangle.height), neighbourOffsets{-1, 1, width, -width},
-      pes(layout.tiles.size()), chunkColumns((width + chunkSide - 1) / chunkSide),
-      wakeTimes(pes.size(), never),
+      chunkShift(isLarge(layout) ? 5 : 4), chunkSide(1 << chunkShift),
+      chunkColumns((width + chunkSide - 1) / chunkSide), blockCycles(isLarge(layout) ? 30 : 8),
+      wakeTimes(layout.tiles.size(), never),
       chunkWakeTimes(static_cast<size_t>(chunkColumns) * ((height + chunkSide - 1) / chunkSide),
                      never) {
-  for (int y = 0; y < height; ++y)
-    for (int x = 0; x < width; ++x)
-      pes[(y * width) + x].load(*this, x, y);
-  for (Pe &pe : pes) {
-    pe.connect();
-    if (pe.activated != 0)
-      wake(pe, now);
+  pes.reserve(layout.tiles.size());
+  // A row is connected as soon as the next one exists, while both are in the cache.
+  for (int y = 0; y <= height; ++y) {
+    for (int x = 0; x < width && y < height; ++x)
+      pes.emplace_back(*this, x, y, &arena);
+    for (int x = 0; x < width && y > 0; ++x) {
+      Pe &pe = pes[((y - 1) * width) + x];
+      pe.connect();
+      if (pe.activated != 0)
+        wake(pe, now);
+    }
   }
 }
 
-Pe *Pe::neighbour(int direction) const {
+bool Pe::hasNeighbour(int direction) const {
   const std::array atEdge = {x == 0, x == fabric->width - 1, y == fabric->height - 1, y == 0};
-  return atEdge[direction] ? nullptr : &fabric->pes[index + fabric->neighbourOffsets[direction]];
+  return !atEdge[direction];
+}
+
+Pe *Pe::neighbour(int direction) const {
+  return hasNeighbour(direction) ? &fabric->pes[index + fabric->neighbourOffsets[direction]]
+                                 : nullptr;
 }
 
 int Pe::findChannel(int color) const {
@@ -90,7 +103,7 @@ void Pe::addBuffers() {
     for (const Route &route : channel.config.positions)
       sources |= route.rx;
     for (int direction = 0; direction < ramp; ++direction) {
-      if (!hasBit(sources, direction) || !neighbour(direction))
+      if (!hasBit(sources, direction) || !hasNeighbour(direction))
         continue;
       Buffer &link = add(linkDepth, fabric->costs.hop, channel.color, -1);
       link.source = static_cast<uint8_t>(direction);
@@ -110,19 +123,24 @@ void Pe::addBuffers() {
         std::ranges::count(program->inputQueues, color, &QueueConfig::color) == 0)
       add(linkDepth, fabric->costs.rampDown, color, -1);
   }
-  bufferStorage = made;
+  bufferStorage.assign(made.begin(), made.end());
   buffers = bufferStorage.data();
 }
 
-void Pe::load(Fabric &owner, int column, int row) {
-  fabric = &owner;
+Pe::Pe(Fabric &owner, int column, int row, std::pmr::memory_resource *arena)
+    : fabric(&owner), operations(arena), memory(arena), frames(arena), registers(arena),
+      bufferStorage(arena), channelStorage(arena) {
   x = static_cast<uint16_t>(column);
   y = static_cast<uint16_t>(row);
   index = (row * owner.width) + column;
   randomState = (owner.options.seed * 0x9e3779b97f4a7c15) + (uint64_t{index} << 32);
   const Tile &tile = owner.layout.tiles[index];
   program = &owner.layout.programs[tile.program];
-  memory = program->image;
+  memory.reserve(program->image.size() + program->stackBytes + 16);
+  memory.assign(program->image.begin(), program->image.end());
+  operations.reserve(1);
+  frames.reserve(2);
+  registers.reserve(program->slots + 16);
   activated = program->activated;
   blocked = program->blocked;
   blockedThreads = program->blockedMicrothreads;

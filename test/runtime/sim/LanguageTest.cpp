@@ -1,6 +1,9 @@
 // The language: most cases are evaluated both at compile time and at run time.
 #include "test/runtime/sim/Harness.h"
 
+#include <iterator>
+#include <random>
+
 namespace tessera::sim::test {
 namespace {
 
@@ -207,11 +210,39 @@ TEST(Language, RunawayProgramsEndInAnError) {
   EXPECT_THAT(errorOf("comptime f();", "fn f() void { f(); }"), HasSubstr("nested too deeply"));
   EXPECT_THAT(errorOf("f();", "fn f() void { f(); }"), HasSubstr("the stack overflows"));
   EXPECT_THAT(errorOf("put(" + std::string(5000, '(')), HasSubstr("nested too deeply"));
-  EXPECT_THAT(
-      errorOf("",
-              "const me = @import_module(\"pe.csl\", .{ .memcpy_params = .{}, .x = 0, .y = 0 });"),
-      HasSubstr("error"));
+  Sketch mirror = withBody("", R"(const m = @import_module("m.csl");)");
+  mirror.files["m.csl"] = R"(const m = @import_module("m.csl");)";
+  EXPECT_THAT(runOnce(mirror).error, HasSubstr("does 'm.csl' import itself?"));
+  EXPECT_THAT(errorOf("f(60);", "fn f(n: i16) void { if (n > 0) { f(n - 1); f(n - 1); } }"),
+              HasSubstr("still running at the limit"));
   EXPECT_THAT(errorOf("while (true) {}"), HasSubstr("still running at the limit"));
+}
+
+TEST(Language, NoMutantCrashes) {
+  const std::string source =
+      R"(const P = struct { a: i16, b: [2]f32 }; const E = enum(u16) { A, B };
+    var p : P ; var v = @zeros ( [ 4 , 2 ] f32 ) ; const id = @get_local_task_id ( 8 ) ;
+    const d = @get_dsd ( mem4d_dsd , .{ .tensor_access = | i , j | { 2 , 2 } -> v [ 2 * i , j ] } ) ;
+    inline fn pick ( k : anytype , comptime T : type ) T {
+      return b : { for ( @range ( i16 , k ) ) | i | if ( i > 2 ) break :b @as ( T , i ) ; break :b 1.0 ; } ; }
+    task t ( ) void { put ( switch ( if ( p . a == 0 ) E . A else E . B ) { E . A => p . b [ 1 ] , else => 2.0 } ) ; done ( ) ; }
+    fn go ( ) void { var q = & p ; q . b [ 1 ] = pick ( q .* . a + 5 , f32 ) ;
+      @fmovs ( sender ( 0 , 2 , 4 , false ) , d , .{ .async = true , .activate = t } ) ;
+      @fadds ( & q . b [ 0 ] , 1.0 , receiver ( 3 , 4 ) ) ; }
+    comptime { @bind_local_task ( t , id ) ; route ( 0 , RAMP , RAMP ) ; bind_output ( 2 , 0 ) ; bind_input ( 3 , 0 ) ; })";
+  ASSERT_EQ(runOnce({.pe = source}).error, "");
+  std::istringstream stream(source);
+  const std::vector<std::string> words{std::istream_iterator<std::string>(stream), {}};
+  std::mt19937 random(1);
+  for (int round = 0; round < 3000; ++round) {
+    std::vector<std::string> mutant = words;
+    mutant[random() % words.size()] = words[random() % words.size()];
+    Sketch sketch = {.strict = false, .run = {.cycleLimit = 100000}};
+    for (const std::string &word : mutant)
+      sketch.pe += word + ' ';
+    const std::string error = runOnce(sketch).error;
+    EXPECT_TRUE(error.empty() || error.find("error: ") != std::string::npos) << error << sketch.pe;
+  }
 }
 
 } // namespace

@@ -33,7 +33,11 @@ def make_u48(words: Sequence[int]) -> int:
     return sum(int(word) << (16 * i) for i, word in enumerate(words[:3]))
 
 
+def sub_ts(words: Sequence[int]) -> int:
+    """The second of two timestamps less the first."""
+    return make_u48(words[3:6]) - make_u48(words[0:3])
+
+
 def calculate_cycles(timestamp_buf: NDArray[Any]) -> int:
     """The difference of two timestamps that are packed into three 32-bit elements."""
-    words = np.ascontiguousarray(timestamp_buf).view(np.uint16).tolist()
-    return make_u48(words[3:6]) - make_u48(words[0:3])
+    return sub_ts(np.ascontiguousarray(timestamp_buf).view(np.uint16).tolist())

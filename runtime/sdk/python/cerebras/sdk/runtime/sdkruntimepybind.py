@@ -1,6 +1,7 @@
 """`SdkRuntime`, on the simulator. Commands queue up, and run when something waits for one."""
 import enum
 import json
+import math
 import os
 import signal
 import threading
@@ -139,7 +140,8 @@ class SdkRuntime:
         shape = [h, w, elem_per_pe]
         order = "F" if options.get("order") == MemcpyOrder.COL_MAJOR else "C"
         line: Any = _words(src)
-        line = line.ravel().reshape(shape[:axis] + [1] + shape[axis + 1:], order=order)
+        line_shape = shape[:axis] + [1] + shape[axis + 1:]
+        line = line.ravel()[: math.prod(line_shape)].reshape(line_shape, order=order)
         whole: Any = np.broadcast_to(line, shape)
         return self.memcpy_h2d(dest, whole.ravel(order), px, py, w, h, elem_per_pe, **options)
 
