@@ -2,6 +2,8 @@
 
 #include "backend-llvm/Shape.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -137,30 +139,105 @@ StringRef Tiling::findObstacle(const Phase &phase) {
   for (const stencil::Access &access : accesses)
     if (access.subscripts.size() != gridRank && isWritten(access.field) && !isPrivate(access.field))
       return "sweeps share a written array whose rank is not the grid's";
+  stencil::LoopOp loop = phase.loop;
+  return loop && loop.getNext().getCondition() ? findObstacleToRunningAhead() : "";
+}
+
+/// A step that the source never reaches must touch only cells that the first steps do, and the
+/// runtime must know exactly which it writes.
+StringRef Tiling::findObstacleToRunningAhead() const {
+  for (const stencil::Access &access : accesses) {
+    bool moves = llvm::any_of(access.subscripts, [](const Subscript &subscript) {
+      return subscript.kind == Subscript::Stepped || subscript.kind == Subscript::Computed;
+    });
+    bool isSkipped = access.mask || cast<SweepOp>(access.op->getParentOp()).getCondition();
+    size_t moving = llvm::count_if(access.subscripts, std::mem_fn(&Subscript::followsCoordinate));
+    bool isBox = access.subscripts.size() == gridRank && isOneToOne(access) &&
+                 moving == cast<SweepOp>(access.op->getParentOp()).getRank();
+    if (moves || isSkipped || (access.writes && !isBox))
+      return "the loop may end early, and its steps may touch different cells";
+  }
   return {};
 }
 
-SmallVector<AccessGroup> Tiling::groupsOf(SweepOp sweep) const {
-  SmallVector<AccessGroup> groups;
+/// A result that more points can only raise, and that is never NaN.
+static bool onlyGrows(Value value) {
+  if (isa_and_present<arith::ExtFOp, arith::TruncFOp>(value.getDefiningOp()))
+    return onlyGrows(value.getDefiningOp()->getOperand(0));
+  auto sweep = value.getDefiningOp<SweepOp>();
+  if (!sweep)
+    return false;
+  unsigned position = cast<OpResult>(value).getResultNumber();
+  std::optional<stencil::Reduction> kind = stencil::matchReduction(sweep, position);
+  APFloat start(0.0);
+  return (kind == stencil::Reduction::MaxNum || kind == stencil::Reduction::Greater) &&
+         matchPattern(sweep.getInits()[position], m_ConstantFloat(&start)) && !start.isNaN();
+}
+
+/// Whether a condition that has the value `holds` keeps it as the reductions see more points.
+static bool stays(Value condition, bool holds, stencil::LoopOp loop) {
+  if (!dependsOnGrids(condition, loop))
+    return true;
+  Operation *op = condition.getDefiningOp();
+  auto staysToo = [&](Value operand) { return stays(operand, holds, loop); };
+  if (isa_and_present<arith::AndIOp, arith::OrIOp>(op))
+    return llvm::all_of(op->getOperands(), staysToo);
+  if (auto choice = dyn_cast_if_present<arith::SelectOp>(op)) {
+    if (matchPattern(choice.getFalseValue(), m_Zero()) ||
+        matchPattern(choice.getTrueValue(), m_One()))
+      return llvm::all_of(op->getOperands(), staysToo); // `and` or `or`
+    if (matchPattern(choice.getTrueValue(), m_Zero()) ||
+        matchPattern(choice.getFalseValue(), m_One()))
+      return stays(choice.getCondition(), !holds, loop) &&
+             llvm::all_of(op->getOperands().drop_front(), staysToo);
+    return false;
+  }
+  if (auto negation = dyn_cast_if_present<arith::XOrIOp>(op))
+    return matchPattern(negation.getRhs(), m_One()) && stays(negation.getLhs(), !holds, loop);
+  auto compare = dyn_cast_if_present<arith::CmpFOp>(op);
+  if (!compare)
+    return false;
+  using enum arith::CmpFPredicate;
+  bool isGreater = llvm::is_contained({OGT, OGE, UGT, UGE}, compare.getPredicate());
+  if (!isGreater && !llvm::is_contained({OLT, OLE, ULT, ULE}, compare.getPredicate()))
+    return false;
+  unsigned larger = isGreater == holds ? 0 : 1;
+  return onlyGrows(op->getOperand(larger)) && !dependsOnGrids(op->getOperand(1 - larger), loop);
+}
+
+bool hasMonotonicCondition(stencil::LoopOp loop) {
+  Value condition = loop.getNext().getCondition();
+  return condition && stays(condition, true, loop);
+}
+
+std::vector<AccessGroup> Tiling::groupsOf(SweepOp sweep) const {
+  std::vector<AccessGroup> groups;
   for (const stencil::Access &access : stencil::accessesOf(sweep)) {
     bool isStepped = llvm::any_of(access.subscripts, [](const Subscript &subscript) {
       return subscript.kind == Subscript::Stepped;
     });
     if (access.subscripts.size() != gridRank || (isStepped && isPrivate(access.field)))
       continue;
-    auto *group = llvm::find_if(groups, [&](const AccessGroup &group) {
-      return group.first.field == access.field && group.first.writes == access.writes &&
-             llvm::equal(group.first.subscripts, access.subscripts, areAlike);
+    Distance offsets = llvm::map_to_vector<3>(access.subscripts, std::mem_fn(&Subscript::offset));
+    auto group = llvm::find_if(groups, [&](const AccessGroup &group) {
+      // Fixed cells may lie at opposite ends, and a checkpoint needs each write as it is.
+      return group.first.field == access.field && !group.first.writes && !access.writes &&
+             llvm::equal(group.first.subscripts, access.subscripts, [](auto &a, auto &b) {
+               return areAlike(a, b) && (a.followsCoordinate() || a.offset == b.offset);
+             });
     });
     if (group == groups.end()) {
-      group = &groups.emplace_back(access);
-      for (const Subscript &subscript : access.subscripts)
-        group->offsets.emplace_back(subscript.offset, subscript.offset);
+      group = groups.insert(group, {access, {}, offsets, offsets});
+      for (int64_t offset : offsets)
+        group->offsets.emplace_back(offset, offset);
     }
+    group->lowest = std::min(group->lowest, offsets);
+    group->highest = std::max(group->highest, offsets);
+    group->certain &= !access.mask && !sweep.getCondition();
     for (auto [range, subscript] : llvm::zip(group->offsets, access.subscripts))
       range = {std::min(range.first, subscript.offset), std::max(range.second, subscript.offset)};
   }
-  auto *best = llvm::max_element(groups, [&](const AccessGroup &a, const AccessGroup &b) {
+  auto best = llvm::max_element(groups, [&](const AccessGroup &a, const AccessGroup &b) {
     auto merit = [&](const stencil::Access &access) {
       return std::tuple(isOneToOne(access), access.writes, isWritten(access.field));
     };

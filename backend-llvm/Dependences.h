@@ -28,7 +28,14 @@ struct AccessGroup {
   stencil::Access first;
   /// The least and the greatest offset of each subscript.
   llvm::SmallVector<std::pair<int64_t, int64_t>, 3> offsets;
+  /// The offsets that come first and last in lexicographic order.
+  Distance lowest, highest;
+  /// Whether no mask or condition can skip any of them.
+  bool certain = true;
 };
+
+/// See `Program::monotonic`.
+bool hasMonotonicCondition(stencil::LoopOp loop);
 
 class Tiling {
 public:
@@ -40,10 +47,11 @@ public:
   bool isWritten(mlir::Value field) const;
 
   /// The accesses that the runtime needs, with the one that best places the sweep first.
-  llvm::SmallVector<AccessGroup> groupsOf(stencil::SweepOp sweep) const;
+  std::vector<AccessGroup> groupsOf(stencil::SweepOp sweep) const;
 
 private:
   llvm::StringRef findObstacle(const Phase &phase);
+  llvm::StringRef findObstacleToRunningAhead() const;
   bool isPrivate(mlir::Value field) const;
 
   unsigned gridRank = 0;

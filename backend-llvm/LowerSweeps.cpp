@@ -174,6 +174,8 @@ private:
         if (box.size() == 2)
           return emitVectorRows(*this, sweep, blocked, addressing, variables, slice, points);
         loop(box[1], 1, [&](Value row) {
+          if (shape.descending)
+            row = sub(add(add(box[1].begin, box[1].end), -1), row);
           emitVectorRows(*this, sweep, blocked, addressing, variables, {slice, row}, points);
         });
       });

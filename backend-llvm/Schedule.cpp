@@ -33,7 +33,7 @@ public:
   ProgramWriter(const Phase &phase, KernelContext &context)
       : Emitter(lastOpOf(phase)->getLoc(), lastOpOf(phase)), phase(phase), loop(phase.loop),
         context(context), tiling(phase), outliner(phase, context.symbols, context.kernel),
-        window(hasTiles() ? chooseWindow(phase, context.target) : Window()) {}
+        window(chooseWindow(phase, tiling, context.target)) {}
 
   /// `ready` says whether the earlier phases ran, and is null for the first. Returns the same for
   /// the next.
@@ -68,6 +68,7 @@ private:
     return phase.loop ? stencil::LoopOp(phase.loop) : SweepOp(phase.sweeps.back()).getOperation();
   }
 
+  bool mayStop() { return loop && loop.getNext().getCondition(); }
   bool hasTiles() const { return tiling.obstacle().empty(); }
 
   func::FuncOp declare(StringRef name, TypeRange inputs, TypeRange results) {
@@ -98,8 +99,9 @@ private:
     Type pointer = bytePointerType(), word = getIndexType();
     putFunction(program, offsetof(Program, team),
                 context.openMp ? declare("tesseraHostOpenMp", {}, pointer) : nullptr);
+    StringRef runTiles = mayStop() ? "tesseraHostRunAhead" : "tesseraHostRunTiles";
     putFunction(program, offsetof(Program, runTiles),
-                hasTiles() ? declare("tesseraHostRunTiles", {pointer, word}, word) : nullptr);
+                hasTiles() ? declare(runTiles, {pointer, word}, word) : nullptr);
     StringRef windows = window.kind == Window::Ring ? "tesseraHostRings" : "tesseraHostShears";
     putFunction(program, offsetof(Program, windows),
                 window.kind != Window::None ? declare(windows, {}, pointer) : nullptr);
@@ -123,7 +125,7 @@ private:
     func::FuncOp inWindow;
     if (window.kind != Window::None)
       inWindow = outliner.outlineRun(sweep, "window", [&](SweepOp copy) {
-        lanes = std::max(lanes, moveIntoWindow(copy, sweep, window, context.target).lanes);
+        lanes = std::max(lanes, moveIntoWindow(copy, sweep, window, tiling, context.target).lanes);
       });
     putFunction(record, offsetof(Sweep, runInWindow), inWindow);
     bool carries = sweep.getNumResults() > 0;
@@ -145,7 +147,7 @@ private:
     if (!hasTiles())
       return;
 
-    SmallVector<AccessGroup> groups = tiling.groupsOf(sweep);
+    std::vector<AccessGroup> groups = tiling.groupsOf(sweep);
     Value accesses = records(groups.size() * sizeof(Access));
     for (auto [position, group] : llvm::enumerate(groups))
       writeAccess(offset(accesses, position * sizeof(Access)), group);
@@ -156,6 +158,8 @@ private:
   void writeAccess(Value record, const AccessGroup &group) {
     put(record, offsetof(Access, role), outliner.roleOf(group.first.field));
     put(record, offsetof(Access, writes), group.first.writes);
+    put(record, offsetof(Access, evolves), tiling.isWritten(group.first.field));
+    put(record, offsetof(Access, certain), group.certain);
     for (auto [dim, subscript] : llvm::enumerate(group.first.subscripts)) {
       Value reach = offset(record, offsetof(Access, reach) + dim * sizeof(Reach));
       // What follows from the result of an earlier phase is fixed for this one.
@@ -169,6 +173,8 @@ private:
       putRange(reach, offsetof(Reach, offsets), begin, add(base, group.offsets[dim].second + 1));
       put(reach, offsetof(Reach, period), subscript.period ? subscript.period : index(0));
       put(reach, offsetof(Reach, origin), subscript.origin);
+      put(record, offsetof(Access, first) + dim * sizeof(Index), group.lowest[dim]);
+      put(record, offsetof(Access, last) + dim * sizeof(Index), group.highest[dim]);
     }
   }
 
@@ -191,11 +197,10 @@ private:
   }
 
   void writeScalars() {
-    bool mayStop = loop && loop.getNext().getCondition();
-    bool advances = mayStop || (loop && !outliner.state.empty());
+    bool advances = mayStop() || (loop && !outliner.state.empty());
     putFunction(program, offsetof(Program, advance),
                 advances ? outliner.outlineAdvance() : nullptr);
-    put(program, offsetof(Program, mayStop), mayStop);
+    put(program, offsetof(Program, monotonic), mayStop() && hasMonotonicCondition(loop));
 
     state = records(outliner.state.size() * sizeof(Slot));
     Value identities = records(outliner.state.size() * sizeof(Slot));

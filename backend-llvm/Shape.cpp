@@ -33,6 +33,8 @@ void Shape::attachTo(SweepOp sweep) const {
   sweep->setAttr("host.prefetches", builder.getI64IntegerAttr(prefetches));
   sweep->setAttr("host.ends", builder.getStringAttr(endsNames[llvm::to_underlying(ends)]));
   sweep->setAttr("host.shifts", builder.getStringAttr(shiftsNames[llvm::to_underlying(shifts)]));
+  if (descending)
+    sweep->setAttr("host.descending", builder.getUnitAttr());
 }
 
 Shape Shape::attachedTo(SweepOp sweep) {
@@ -48,6 +50,7 @@ Shape Shape::attachedTo(SweepOp sweep) {
           .block = number("host.block", 1),
           .ends = Ends(choice("host.ends", endsNames)),
           .shifts = Shifts(choice("host.shifts", shiftsNames)),
+          .descending = sweep->hasAttr("host.descending"),
           .prefetches = number("host.prefetches", 0)};
 }
 
@@ -69,6 +72,11 @@ bool readsAfterWriting(SweepOp sweep) {
       return true;
   }
   return false;
+}
+
+bool dividesIntegers(Operation &op) {
+  return isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp, arith::CeilDivSIOp,
+             arith::CeilDivUIOp, arith::FloorDivSIOp>(op);
 }
 
 bool carriesOnlyReductions(SweepOp sweep) {
@@ -127,7 +135,7 @@ public:
            });
   }
 
-  Shape choose() {
+  Shape choose(int64_t largestBlock) {
     int64_t narrowest = 8, widest = 1;
     for (const stencil::Access &access : accesses) {
       int64_t bytes = mem::alignmentOf(access.field.getType().getElementType());
@@ -141,7 +149,7 @@ public:
     shape.ends = hasMasks ? Ends::Masked : isRepeatable() ? Ends::Overlap : Ends::Scalar;
 
     int64_t operations = vectorOperations(shape.lanes);
-    shape.block = chooseBlock(operations);
+    shape.block = std::min(chooseBlock(operations), largestBlock);
     if (target.shiftsLanes && narrowest == widest && widest >= 4 && !readsAfterWriting(sweep))
       shape.shifts = chooseShifts(shape.block);
     shape.cycles = std::max<int64_t>(2, shape.block * operations / 4);
@@ -219,11 +227,11 @@ private:
 
 } // namespace
 
-Shape chooseShape(SweepOp sweep, const Target &target) {
+Shape chooseShape(SweepOp sweep, const Target &target, int64_t largestBlock) {
   Shape shape;
   if (sweep.getRank() > 0)
     if (ShapeChooser chooser(sweep, target); chooser.canVectorize())
-      shape = chooser.choose();
+      shape = chooser.choose(largestBlock);
   if (shape.lanes == 1)
     shape.cycles = 1 + sweep.getBody()->getOperations().size() / (sweep.getOrdered() ? 1 : 4);
   return shape;

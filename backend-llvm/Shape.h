@@ -33,6 +33,8 @@ struct Shape {
   int64_t block = 1;
   Ends ends = Ends::Scalar;
   Shifts shifts = Shifts::None;
+  /// Whether the middle dimension of three is visited in falling order.
+  bool descending = false;
   /// For each turn of the inner loop.
   int64_t prefetches = 0, cycles = 1;
 
@@ -41,13 +43,16 @@ struct Shape {
   static Shape attachedTo(stencil::SweepOp sweep);
 };
 
-Shape chooseShape(stencil::SweepOp sweep, const Target &target);
+Shape chooseShape(stencil::SweepOp sweep, const Target &target, int64_t largestBlock = 4);
 
 /// The values of the body that differ from point to point of a row.
 llvm::DenseSet<mlir::Value> varyingValues(stencil::SweepOp sweep);
 
 /// Whether a point may read what it has itself written.
 bool readsAfterWriting(stencil::SweepOp sweep);
+
+/// Such an op can trap in a lane that holds no point.
+bool dividesIntegers(mlir::Operation &op);
 
 /// Whether all that it carries are reductions.
 bool carriesOnlyReductions(stencil::SweepOp sweep);

@@ -198,8 +198,7 @@ private:
       operands.push_back(vector(operand, slice));
     if (isa<stencil::CallOp>(op))
       return emitLaneByLane(op, operands);
-    if (active && isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,
-                      arith::CeilDivSIOp, arith::CeilDivUIOp, arith::FloorDivSIOp>(op))
+    if (active && dividesIntegers(*op))
       operands[1] =
           b.select(active, operands[1], broadcast(b.constant(b.getOneAttr(value.getType()))));
     Operation *copy = b.clone(*op);

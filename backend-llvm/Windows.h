@@ -18,10 +18,10 @@ struct Window {
 };
 
 /// The window in which the tiles of a phase can run, if any.
-Window chooseWindow(const Phase &phase, const Target &target);
+Window chooseWindow(const Phase &phase, const Tiling &tiling, const Target &target);
 
 /// Rewrites an outlined copy of a sweep to run in the window, and gives it a shape.
 Shape moveIntoWindow(stencil::SweepOp copy, stencil::SweepOp original, const Window &window,
-                     const Target &target);
+                     const Tiling &tiling, const Target &target);
 
 } // namespace tessera::host

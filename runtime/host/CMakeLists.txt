@@ -1,8 +1,16 @@
 # The host runtime is built to one bitcode file, which the plugin embeds and links into users' code.
 set(sources
+  Direct.cpp
+  Grid.cpp
+  Machine.cpp
   OpenMp.cpp
+  Plan.cpp
+  Prefetcher.cpp
+  Ring.cpp
   Run.cpp
+  RunAhead.cpp
   Settings.cpp
+  Shear.cpp
   Tiles.cpp
 )
 

@@ -28,6 +28,8 @@ struct Range {
   Range operator|(Range other) const {
     return {begin < other.begin ? begin : other.begin, end > other.end ? end : other.end};
   }
+  /// All sums of a member of each.
+  Range operator+(Range other) const { return {begin + other.begin, end + other.end - 1}; }
   Range part(Index which, Index of) const {
     return {begin + size() * which / of, begin + size() * (which + 1) / of};
   }
@@ -81,7 +83,13 @@ struct Reach {
 /// Reads, or writes, of one field that has the grid's rank.
 struct Access {
   Index role, writes;
+  /// Whether the program writes any buffer that has this role.
+  Index evolves;
+  /// Whether no mask or condition can skip it.
+  Index certain;
   Reach reach[maxRank];
+  /// The offsets of the accesses with the lowest and the highest address.
+  Index first[maxRank], last[maxRank];
 };
 
 struct Sweep {
@@ -134,13 +142,14 @@ struct Program {
   Index stateCount;
   /// Ends a step: updates the carried scalars, and says whether to go on. May be null.
   Index (*advance)(Call *);
-  /// Whether `advance` can say no.
-  Index mayStop;
+  /// Whether `advance`, if it goes on after seeing a part of the grid, would after seeing all.
+  Index monotonic;
 
   /// Null in a program without OpenMP.
   const Team *(*team)();
 
-  /// `tesseraHostRunTiles`, or null if each sweep must end before the next begins.
+  /// `tesseraHostRunTiles`; `tesseraHostRunAhead` if `advance` can say no; or null if each sweep
+  /// must end before the next begins.
   Index (*runTiles)(const Program *, Index threads);
   /// The rank of the grid, in which tiles are cut.
   Index rank;
@@ -166,6 +175,8 @@ tessera::host::Index tesseraHostRun(const tessera::host::Program *program);
 // Generated code names those of these that it wants, so that no others are linked in.
 const tessera::host::Team *tesseraHostOpenMp();
 tessera::host::Index tesseraHostRunTiles(const tessera::host::Program *program,
+                                         tessera::host::Index threads);
+tessera::host::Index tesseraHostRunAhead(const tessera::host::Program *program,
                                          tessera::host::Index threads);
 const tessera::host::Windows *tesseraHostRings();
 const tessera::host::Windows *tesseraHostShears();

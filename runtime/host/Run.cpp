@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdio>
 
 namespace tessera::host {
 
@@ -82,7 +83,7 @@ static Index dimensionToShare(const Sweep &sweep, Index threads) {
 
 static void runShared(const Program &program, const Sweep &sweep, Call &call, Index threads) {
   Index slots = threads * program.stateCount;
-  auto *partials = static_cast<Slot *>(__builtin_alloca(slots * sizeof(Slot)));
+  auto *partials = TESSERA_ON_STACK(Slot, slots);
   for (Index slot = 0; slot < slots; ++slot)
     partials[slot] = program.identities[slot % program.stateCount];
   SharedSweep shared{program, call, sweep, dimensionToShare(sweep, threads), partials};
@@ -96,8 +97,7 @@ static void runShared(const Program &program, const Sweep &sweep, Call &call, In
 
 Index runSweeps(const Program &program, Range steps, Index threads, bool &stopped) {
   Call call = callFor(program, steps.begin);
-  const abi::Field *const *lastRow = program.fieldsOn(program.period - 1);
-  for (stopped = false; call.step < steps.end && !stopped; ++call.step) {
+  for (stopped = false; call.step < steps.end && !stopped; nextStep(program, call)) {
     for (const Sweep &sweep : sweepsOf(program)) {
       if (sweep.start)
         sweep.start(&call);
@@ -110,9 +110,15 @@ Index runSweeps(const Program &program, Range steps, Index threads, bool &stoppe
         sweep.run(&call);
     }
     stopped = program.advance && !program.advance(&call);
-    call.fields = call.fields == lastRow ? program.fields : call.fields + program.roleCount;
   }
   return call.step;
+}
+
+Index runSweeps(const Program &program, Index threads) {
+  if (settings().show)
+    std::fprintf(stderr, "tessera: schedule: sweeps, %ld threads\n", threads);
+  bool stopped = false;
+  return runSweeps(program, {0, program.steps}, threads, stopped);
 }
 
 /// Threads are started only once the work done without them would have paid for that.
@@ -144,8 +150,5 @@ Index tesseraHostRun(const Program *program) {
   Index threads = threadsFor(*program, cycles);
   if (program->runTiles && (cycles >= cyclesToPlan || settings().eager))
     return program->runTiles(program, threads);
-  if (settings().show)
-    showSweeps(threads);
-  bool stopped = false;
-  return runSweeps(*program, {0, program->steps}, threads, stopped);
+  return runSweeps(*program, threads);
 }

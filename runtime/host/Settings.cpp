@@ -45,8 +45,4 @@ const Settings &settings() {
   return current;
 }
 
-void showSweeps(Index threads) {
-  std::fprintf(stderr, "tessera: schedule: sweeps, %ld threads\n", threads);
-}
-
 } // namespace tessera::host

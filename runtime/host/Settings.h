@@ -16,6 +16,4 @@ struct Settings {
 
 const Settings &settings();
 
-void showSweeps(Index threads);
-
 } // namespace tessera::host

@@ -1,0 +1,31 @@
+// The caches and the memory of the machine that the program runs on.
+#pragma once
+
+#include "runtime/host/Program.h"
+
+namespace tessera::host {
+
+constexpr Index lineBytes = 64;
+
+/// In bytes. The first two are each core's own.
+struct Caches {
+  Index first, second, third;
+};
+Caches caches();
+
+/// Uninitialised memory that starts on a cache line.
+class Scratch {
+public:
+  Scratch() = default;
+  Scratch(const Scratch &) = delete;
+  Scratch &operator=(const Scratch &) = delete;
+  ~Scratch();
+
+  /// Drops what it held. Returns null if the memory cannot be had.
+  char *allocate(Index bytes);
+
+private:
+  void *block = nullptr;
+};
+
+} // namespace tessera::host

@@ -1,0 +1,123 @@
+#include "runtime/host/Plan.h"
+
+#include "runtime/host/Machine.h"
+#include "runtime/host/Settings.h"
+
+#include <algorithm>
+
+namespace tessera::host {
+
+/// More stages than this in a band save no traffic worth the longer table of skews.
+constexpr Index mostStages = 256;
+/// Every sweep's block of slices divides this.
+constexpr Index block = 4;
+
+/// A wave stays in the first cache, as it drifts by a few cells with each stage.
+static void planLine(const Grid &grid, Caches cache, Plan &plan) {
+  plan.sizes[0] = std::max(cache.first / 2 / grid.pointBytes / lineBytes, Index{1}) * lineBytes;
+  plan.depth = mostStages;
+}
+
+/// The rows of one stage stay in the first cache, and those that the next wave needs in the second.
+static void planPlane(const Grid &grid, Caches cache, Plan &plan) {
+  const Axis &rows = plan.axes[0];
+  Index stages = grid.program.steps * grid.wideSweeps;
+  plan.sizes[0] = roundUp(std::max(2 * block, 2 * rows.rate), block);
+  Index cellsOfColumn = (plan.sizes[0] + 2 * rows.reach) * grid.pointBytes;
+  // Short rows cost their ends, and stream badly from memory: only many stages repay that.
+  Index lanes = 1;
+  for (const Sweep &sweep : sweepsOf(grid.program))
+    lanes = std::max(lanes, sweep.lanes);
+  plan.sizes[1] = cache.first * 3 / 4 / cellsOfColumn;
+  if (stages < 8 || plan.sizes[1] < 16 * lanes)
+    plan.sizes[1] = cache.second / (stages < 8 ? 2 : 8) / cellsOfColumn + 1;
+  Index width = std::min(plan.sizes[1], plan.axes[1].extent.size());
+  Index rowsInCache = cache.second * 5 / 8 / (width * grid.pointBytes);
+  plan.depth = std::max<Index>(8, (rowsInCache - plan.sizes[0]) / std::max<Index>(rows.rate, 1));
+}
+
+/// The planes of one stage stay in the second cache, and those that the next wave needs in the
+/// third.
+static void planVolume(const Grid &grid, Caches cache, Plan &plan) {
+  const Axis *axes = plan.axes;
+  constexpr Index longestRow = 1024;
+  plan.sizes[0] = roundUp(std::max(block, axes[0].rate), block);
+  plan.sizes[2] = longestRow;
+  Index length = axes[2].extent.size();
+  if (axes[2].tiles)
+    length = ceilDiv(length, ceilDiv(length, longestRow));
+  Index rowBytes = length * grid.pointBytes;
+  Index rows = cache.second * 5 / 8 / ((plan.sizes[0] + axes[0].reach) * rowBytes);
+  plan.sizes[1] = std::max({rows, 4 * axes[1].rate, block});
+  Index planes = 4 * cache.second / (std::min(plan.sizes[1], axes[1].extent.size()) * rowBytes);
+  plan.depth = std::max<Index>(4, planes / std::max<Index>(axes[0].rate, 1));
+}
+
+void balance(Plan &plan, const Program &program, Index threads) {
+  const Settings &given = settings();
+  const Axis &first = plan.axes[0];
+  Index stageLimit = std::max<Index>(mostStages / program.sweepCount, 1);
+  if (given.depth)
+    plan.depth = given.depth;
+  plan.depth = std::min({plan.depth, program.steps, stageLimit});
+  // A torus can only be unrolled once, and two chunks need room for the wedges between them.
+  for (const Axis &axis : plan.axes)
+    if (axis.rate && (axis.torus || (&axis == &first && axis.chunks && threads > 1)))
+      plan.depth = std::clamp<Index>(axis.extent.size() / (axis.rate * 8), 1, plan.depth);
+  plan.depth = ceilDiv(program.steps, ceilDiv(program.steps, plan.depth));
+
+  Index wedge = 2 * (first.rate * (plan.depth + 1) + first.reach) + 1;
+  Index mostChunks = first.chunks ? std::max<Index>(first.extent.size() / wedge, 1) : 1;
+  plan.chunks = std::min(threads, mostChunks);
+
+  const Index overrides[maxRank] = {given.wave, given.width, given.length};
+  Index columns = 1;
+  for (Index dim = maxRank - 1; dim > 0; --dim) {
+    const Axis &axis = plan.axes[dim];
+    Index span = axis.extent.size() + axis.rate * plan.depth * (axis.torus ? 2 : 1);
+    Index count = ceilDiv(axis.extent.size(), plan.sizes[dim]);
+    // Threads that have no chunk of their own follow each other through the columns.
+    if (dim == 1 && plan.chunks < threads)
+      count = roundUp(count, ceilDiv(threads, plan.chunks));
+    else if (count > 1)
+      count = ceilDiv(span, plan.sizes[dim]);
+    plan.sizes[dim] = !axis.tiles ? far : overrides[dim] ? overrides[dim] : ceilDiv(span, count);
+    columns *= ceilDiv(span, plan.sizes[dim]);
+  }
+  if (given.wave)
+    plan.sizes[0] = given.wave;
+
+  // Spare chunks let a faster thread take over work, where spare columns don't.
+  constexpr Index spare = 8;
+  if (threads > 1 && columns < spare && mostChunks >= 4 * spare * threads &&
+      first.extent.size() >= 16 * spare * threads * plan.sizes[0])
+    plan.chunks = spare * threads;
+  if (given.chunks)
+    plan.chunks = std::min(given.chunks, mostChunks);
+}
+
+Plan choosePlan(const Grid &grid, Index threads) {
+  const Program &program = grid.program;
+  Plan plan;
+  if (grid.pointBytes == 0 || settings().sweeps)
+    return plan;
+  if (program.windows && !settings().direct && program.windows()->plan(grid, threads, plan)) {
+    plan.windows = program.windows();
+    return plan;
+  }
+
+  plan = {.axes = {grid.axes[0], grid.axes[1], grid.axes[2]}};
+  Caches cache = caches();
+  // Besides traffic, tiles save the threads a meeting after each sweep.
+  Index stages = program.steps * grid.wideSweeps;
+  bool inCache = grid.bytes() <= (threads > 1 && stages >= 8 ? 0 : cache.second * threads * 3 / 4);
+  bool streams = stages == 1 && program.rank < 3 && grid.axes[0].chunks;
+  if (!plan.axes[0].tiles || ((inCache || streams) && !settings().eager))
+    return plan;
+
+  (program.rank == 1 ? planLine : program.rank == 2 ? planPlane : planVolume)(grid, cache, plan);
+  balance(plan, program, threads);
+  return plan;
+}
+
+} // namespace tessera::host

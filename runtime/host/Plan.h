@@ -1,0 +1,44 @@
+// The cost model: tile sizes from the extents, the threads and the caches.
+#pragma once
+
+#include "runtime/host/Grid.h"
+
+namespace tessera::host {
+
+/// The steps are cut into *bands*, and the first dimension into *chunks*. A chunk is cut along the
+/// other dimensions into *columns*, and a column along the first into *waves*. One wave of one
+/// column is a tile, and runs all stages of the band.
+struct Plan {
+  /// Steps in a band; zero if sweep after sweep is better than tiles.
+  Index depth = 0;
+  /// Of a tile, before it is shifted; `far` along an axis that is not cut.
+  Index sizes[maxRank] = {far, far, far};
+  Index chunks = 1;
+  Axis axes[maxRank];
+
+  /// If not null, the tiles run in windows of `windowBytes`, and each stage is shifted by the
+  /// reach.
+  const Windows *windows = nullptr;
+  Index windowBytes = 0;
+  /// The slices by which a window is filled before its first tile.
+  Index early = 0;
+  /// The waves by which a column must stay behind the one before it.
+  Index lag = 0;
+};
+
+Plan choosePlan(const Grid &grid, Index threads);
+
+/// Applies TESSERA_SCHEDULE, makes the bands and the columns equal, and finds work for all threads.
+void balance(Plan &plan, const Program &program, Index threads);
+
+/// What a tile knows besides its place.
+struct Wave;
+
+struct Windows {
+  const char *name;
+  /// False if tiles on the user's arrays are better.
+  bool (*plan)(const Grid &grid, Index threads, Plan &plan);
+  void (*run)(const Wave &wave);
+};
+
+} // namespace tessera::host

@@ -1,0 +1,32 @@
+// RUN: tessera-opt %s --host-simplify | FileCheck %s
+
+!bytes = !stencil.field<?xi8>
+
+// CHECK-LABEL: func.func @sums
+// CHECK:         %[[A:.*]] = stencil.read
+// CHECK:         %[[B:.*]] = stencil.read
+// CHECK:         %[[WIDE:.*]] = arith.addi %{{.*}} : i32
+// CHECK:         %[[ROOM:.*]] = arith.xori %[[B]]
+// CHECK:         %[[CAPPED:.*]] = arith.minui %[[A]], %[[ROOM]]
+// CHECK:         %[[NARROW:.*]] = arith.addi %[[CAPPED]], %[[B]] : i8
+// CHECK:         arith.cmpi ult, %[[NARROW]], %{{.*}} : i8
+// A saturated sum could not tell 255 from 256.
+// CHECK:         arith.cmpi eq, %[[WIDE]], %{{.*}} : i32
+func.func @sums(%in: !bytes, %out: !bytes, %n: index) attributes {stencil.kernel} {
+  %c0 = arith.constant 0 : index
+  %small = arith.constant 200 : i32
+  %largest = arith.constant 255 : i32
+  stencil.sweep (%i) = (%c0) to (%n) {
+    %a = stencil.read %in[%i] : !bytes
+    %b = stencil.read %in[%i + 1] : !bytes
+    %wideA = arith.extui %a : i8 to i32
+    %wideB = arith.extui %b : i8 to i32
+    %sum = arith.addi %wideA, %wideB : i32
+    %few = arith.cmpi slt, %sum, %small : i32
+    %full = arith.cmpi eq, %sum, %largest : i32
+    %either = arith.ori %few, %full : i1
+    %cell = arith.extui %either : i1 to i8
+    stencil.write %cell, %out[%i] : !bytes
+  }
+  return
+}
