@@ -38,6 +38,8 @@ const SyntaxTree &Session::search(const std::string &name, Location from) {
       return add(name, std::string(library->second), true);
     relative += ".csl";
   } else {
+    // Published programs also give paths from the layout file's folder.
+    folders.push_back(fs::path(options.layoutFile).parent_path());
     folders.insert(folders.begin(), from.file ? fs::path(from.file->path).parent_path() : "");
   }
   for (const fs::path &folder : folders) {

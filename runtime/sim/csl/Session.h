@@ -24,7 +24,7 @@ class Session {
 public:
   Session(const CompileOptions &options, Diagnostics &diagnostics, Layout &layout);
 
-  /// Finds `name` beside the file that `from` is in, then on the import path. `<name>` is ours.
+  /// Looks beside the file of `from`, on the import path, then beside the layout. `<name>` is ours.
   const SyntaxTree &load(const std::string &name, Location from);
   /// The index in `codes`, and so in `Layout::programs`.
   int addTileCode(const TileCode &code);

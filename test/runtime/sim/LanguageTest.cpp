@@ -156,9 +156,10 @@ TEST(Language, EachImportIsItsOwnInstance) {
                            R"(const a = @import_module("lib/counter.csl", .{ .step = 2 });)"
                            R"(const b = @import_module("lib/counter.csl");)");
   sketch.files = {{"lib/counter.csl", "param step: i16 = other.ten; var total: i16;"
-                                      "const other = @import_module(\"../lib/other.csl\");"
+                                      "const other = @import_module(\"lib/other.csl\");"
                                       "fn add() void { total += step; } layout { ignored(); }"},
-                  {"lib/other.csl", "\xef\xbb\xbf// caf\xc3\xa9\r\nconst ten = 10;\r\n"}};
+                  {"lib/other.csl", R"(const ten = @import_module("../ten.csl").ten;)"},
+                  {"ten.csl", "\xef\xbb\xbf// caf\xc3\xa9\r\nconst ten = 10;\r\n"}};
   EXPECT_THAT(run(sketch), ElementsAre(4, 10));
 }
 
