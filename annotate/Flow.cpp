@@ -142,9 +142,10 @@ void Follower::walk(const Stay &stay) {
   const Instruction *start = stay.writer.instruction;
   SmallSetVector<const BasicBlock *, 8> pending;
   unsigned visited = 0;
+  unsigned limit = memory.isPrivate(object) ? Memory::searchLimit : Memory::shortSearchLimit;
   auto scan = [&](const BasicBlock *block, const Step *from) {
     for (const Step *step = from; step != memory.stepsIn(block).end(); ++step) {
-      if (++visited > Memory::searchLimit)
+      if (++visited > limit)
         use(step->instruction);
       if (flow.otherUse || !visit(*step, stay))
         return;
@@ -157,7 +158,7 @@ void Follower::walk(const Stay &stay) {
     for (const BasicBlock *successor : successors(block)) {
       if (exit == start && successor->isEHPad())
         continue;
-      if (++visited > Memory::searchLimit || (addressVaries && memory.isBackEdge(block, successor)))
+      if (++visited > limit || (addressVaries && memory.isBackEdge(block, successor)))
         use(exit);
       pending.insert(successor);
     }
@@ -178,7 +179,8 @@ bool Follower::visit(const Step &step, const Stay &stay) {
       bool mayReadOwned = !access.writes() &&
                           !isa<AllocaInst, GlobalVariable>(access.region.object) &&
                           access.kind != Access::Operand;
-      if (isShared && type.reach == Reach::Owned && mayReadOwned)
+      if ((isShared && type.reach == Reach::Owned && mayReadOwned) ||
+          (!access.writes() && memory.mayOwn(access, stay.region)))
         use(step.instruction);
       continue;
     }

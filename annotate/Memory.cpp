@@ -1,5 +1,6 @@
 #include "annotate/Memory.h"
 
+#include "llvm/ADT/EquivalenceClasses.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/ConstantFolding.h"
@@ -58,6 +59,7 @@ Memory::Memory(Function &function, Catalog &catalog)
   for (Instruction &instruction : function.getEntryBlock())
     if (isa<AllocaInst>(instruction))
       locals[&instruction] = examine(instruction);
+  spreadLeaks();
   numberValues(order);
 }
 
@@ -65,6 +67,12 @@ Memory::Memory(Function &function, Catalog &catalog)
 
 void Memory::addAccess(Step &step, Access::Kind kind, Value *pointer, int64_t size) const {
   step.accesses.push_back({kind, pointer, regionAt(pointer, size)});
+}
+
+void Memory::addObjectAccess(Step &step, Access::Kind kind, Value *pointer,
+                             const ValueType &type) const {
+  addAccess(step, kind, pointer, extentOf(type));
+  step.accesses.back().includesOwned = type.reach == Reach::Owned;
 }
 
 std::optional<Step> Memory::describe(Instruction &instruction) const {
@@ -119,8 +127,8 @@ void Memory::describeOp(Step &step, const Op &op) const {
     if (parameter.passing == Parameter::Registers)
       continue;
     auto add = [&](Access::Kind kind) {
-      addAccess(step, kind, call->getArgOperand(parameter.argument),
-                extentOf(catalog.type(parameter.type)));
+      addObjectAccess(step, kind, call->getArgOperand(parameter.argument),
+                      catalog.type(parameter.type));
       step.accesses.back().parameter = &parameter;
     };
     if (parameter.mode != Mode::Out)
@@ -131,7 +139,7 @@ void Memory::describeOp(Step &step, const Op &op) const {
       add(Access::Consume);
   }
   if (op.resultInMemory)
-    addAccess(step, Access::Result, call->getArgOperand(0), extentOf(catalog.type(op.result)));
+    addObjectAccess(step, Access::Result, call->getArgOperand(0), catalog.type(op.result));
   step.readsAnything = !op.pure || catalog.reachOfInputs(op) == Reach::Borrowed;
   step.writesAnything = step.isObservable = !op.pure;
   step.mayThrow = !call->doesNotThrow();
@@ -140,15 +148,24 @@ void Memory::describeOp(Step &step, const Op &op) const {
 void Memory::describeMember(Step &step, const Catalog::Member &member) const {
   auto *call = cast<CallBase>(step.instruction);
   auto add = [&](Access::Kind kind, unsigned argument) {
-    addAccess(step, kind, call->getArgOperand(argument), extentOf(*member.type));
+    addObjectAccess(step, kind, call->getArgOperand(argument), *member.type);
   };
   step.mayThrow = !call->doesNotThrow();
   if (member.role == SpecialMember::Destroy)
     return add(Access::Destroy, 0);
   if (member.role == SpecialMember::Construct) {
-    step.readsAnything = step.writesAnything = step.isObservable =
-        !all_of(drop_begin(call->args()), [&](Value *value) { return isInert(value, layout); });
-    return add(Access::Construct, 0);
+    add(Access::Construct, 0);
+    for (Value *argument : drop_begin(call->args())) {
+      auto *slot = dyn_cast<AllocaInst>(argument);
+      if (slot && slot->getAllocatedType()->isSingleValueType() &&
+          !holdsPointer(slot->getAllocatedType())) {
+        addAccess(step, Access::Load, slot, Region::unknownSize);
+        addAccess(step, Access::Unknown, slot, Region::unknownSize);
+      } else if (!isInert(argument, layout)) {
+        step.readsAnything = step.writesAnything = step.isObservable = true;
+      }
+    }
+    return;
   }
   bool constructs = member.role == SpecialMember::Copy || member.role == SpecialMember::Move;
   add(Access::CopySource, 1);
@@ -198,13 +215,38 @@ Memory::Local Memory::examine(Value &object) const {
         continue;
       }
       local.steps.push_back(step);
-      local.leaksPointers |=
-          isa<MemTransferInst>(user) || (isa<LoadInst>(user) && holdsPointer(user->getType()));
+      local.leaksPointers |= isa<MemTransferInst>(user) || (isa<LoadInst, StoreInst>(user) &&
+                                                            holdsPointer(getLoadStoreType(user)));
     }
   }
   sort(local.steps);
   local.steps.erase(unique(local.steps), local.steps.end());
   return local;
+}
+
+/// Pointers into owned memory stay valid when a move hands it to another object, and an object
+/// that is made from a pointer may adopt what it points to.
+void Memory::spreadLeaks() {
+  const Value *outside = nullptr;
+  EquivalenceClasses<const Value *> sharing;
+  sharing.insert(outside);
+  for (const Step &step : allSteps) {
+    const Op *op = catalog.opCalledBy(*step.instruction);
+    bool adopts = op ? catalog.reachOfInputs(*op) == Reach::Borrowed : step.writesAnything;
+    const auto *moved =
+        find_if(step.accesses, [](const Access &a) { return a.kind == Access::Consume; });
+    for (const Access &access : step.accesses) {
+      const Value *object = access.region.object;
+      if (!access.includesOwned || !access.writes())
+        continue;
+      if (adopts || !isSealed(object))
+        sharing.unionSets(object, outside);
+      if (moved != step.accesses.end())
+        sharing.unionSets(object, moved->region.object);
+    }
+  }
+  for (auto &[object, local] : locals)
+    local.leaksPointers |= sharing.isEquivalent(object, outside);
 }
 
 /// Finds addresses and scalars that are computed twice, or stored and loaded again. The IR stays
@@ -320,6 +362,12 @@ bool Memory::mayOverlap(const Region &a, const Region &b) const {
          !excludes(a.object, b.object) && !excludes(b.object, a.object);
 }
 
+bool Memory::mayOwn(const Access &access, const Region &region) const {
+  return access.includesOwned && !access.initialises() && !isSealed(access.region.object) &&
+         access.region.object != region.object && !locals.contains(region.object) &&
+         !isa<GlobalVariable>(region.object);
+}
+
 //===--- Writes ---===//
 
 /// An op promises not to change an object that it takes `byref`, by any path.
@@ -335,7 +383,7 @@ bool Memory::mayWrite(const Step &step, const Region &region) const {
     return true;
   return any_of(step.accesses, [&](const Access &access) {
     // No pointer to a live object leads into storage whose life is only beginning.
-    return access.writes() && mayOverlap(access.region, region) &&
+    return access.writes() && (mayOverlap(access.region, region) || mayOwn(access, region)) &&
            (access.kind != Access::StartLifetime || access.region.object == region.object);
   });
 }
@@ -384,12 +432,21 @@ Value *Memory::lastWrite(const Region &region, bool withOwnedMemory, const Instr
   auto answer = [&](Value *state) { return (latestAnswers[query] = {start, state}).second; };
   auto changes = [&](const Step &step) { return changesValue(step, region, withOwnedMemory); };
 
+  // Most operands are temporaries that one instruction fills, however far back.
+  if (!withOwnedMemory && isPrivate(region.object) && stepsOn(region.object).size() < 16) {
+    auto writers = make_filter_range(stepsOn(region.object), [&](const Step *step) {
+      return changes(*step) && !step->instruction->isLifetimeStartOrEnd();
+    });
+    if (hasSingleElement(writers) && dominates((*writers.begin())->instruction, before))
+      return (*writers.begin())->instruction;
+  }
+
   unsigned visited = 0;
   auto *block = const_cast<BasicBlock *>(before->getParent());
   for (unsigned position = start;;) {
     for (unsigned begin = blocks.at(block).begin; position > begin;) {
       const Step &step = allSteps[--position];
-      if (changes(step) || ++visited > searchLimit)
+      if (changes(step) || ++visited > shortSearchLimit)
         return answer(step.instruction);
       if (latestAnswer && position == latestPosition)
         return answer(latestAnswer);
@@ -405,7 +462,7 @@ Value *Memory::lastWrite(const Region &region, bool withOwnedMemory, const Instr
       if (other == parent->getBlock() || !blocks.contains(other))
         continue;
       visited += 1 + stepsIn(other).size();
-      if (visited > searchLimit || any_of(stepsIn(other), changes))
+      if (visited > shortSearchLimit || any_of(stepsIn(other), changes))
         return answer(block);
       passed.insert_range(predecessors(other));
     }

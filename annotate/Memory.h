@@ -57,6 +57,7 @@ struct Access {
   llvm::Value *pointer;
   Region region;
   const Parameter *parameter = nullptr;
+  bool includesOwned = false; // the access is to a whole object, and so to the memory that it owns
 
   bool writes() const { return kind >= Store; }
   bool initialises() const { return kind >= StartLifetime; }
@@ -85,6 +86,8 @@ class Memory {
 public:
   /// No search looks at more steps than this, which keeps the time linear.
   static constexpr unsigned searchLimit = 4096;
+  /// The limit of the searches that run for every call, and often find nothing.
+  static constexpr unsigned shortSearchLimit = 400;
 
   Memory(llvm::Function &function, Catalog &catalog);
 
@@ -108,12 +111,14 @@ public:
 
   /// Whether the object is in this function's frame, and only its own steps can reach it.
   bool isPrivate(const llvm::Value *object) const;
-  /// Whether, further, no pointer that the object holds is ever copied out of it.
+  /// Whether, further, nothing else ever has a pointer that the object holds.
   bool isSealed(const llvm::Value *object) const;
   /// The steps that access a private object.
   llvm::ArrayRef<const Step *> stepsOn(const llvm::Value *object) const;
 
   bool mayOverlap(const Region &a, const Region &b) const;
+  /// Whether the region may lie in memory that the accessed object owns.
+  bool mayOwn(const Access &access, const Region &region) const;
   bool mayWrite(const Step &step, const Region &region) const;
   /// Whether the step may change what a value of this reach points to.
   bool mayWriteThroughPointers(const Step &step, Reach reach) const;
@@ -144,6 +149,9 @@ private:
   void describeOp(Step &step, const Op &op) const;
   void describeMember(Step &step, const Catalog::Member &member) const;
   void addAccess(Step &step, Access::Kind kind, llvm::Value *pointer, int64_t size) const;
+  void addObjectAccess(Step &step, Access::Kind kind, llvm::Value *pointer,
+                       const ValueType &type) const;
+  void spreadLeaks();
   Local examine(llvm::Value &object) const;
   void numberValues(llvm::ArrayRef<llvm::BasicBlock *> order);
 

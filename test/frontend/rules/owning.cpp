@@ -30,6 +30,11 @@ TESSERA_PURE_OP("b.mul(x: byref, k)") Box mul(const Box &x, int k) {
 }
 TESSERA_PURE_OP("b.get(x: byref)") int get(const Box &x) noexcept { return count(), *x.value; }
 TESSERA_PURE_OP("b.getNeg(x: byref)") int getNeg(const Box &x) { return enter(), -*x.value; }
+TESSERA_PURE_OP("b.into(out: val=out, x: byref)") void negInto(Box &out, const Box &x) {
+  enter();
+  *out.value = 0;
+  *out.value -= *x.value;
+}
 TESSERA_RULE("b.neg(b.neg(x)) -> x")
 TESSERA_RULE("b.take(b.take(x)) -> x")
 TESSERA_RULE("b.add(x, b.neg(y)) -> b.sub(x, y)")
@@ -207,6 +212,25 @@ CASE(ownedMemoryChanged) {
   show(sub(x, copy));
 }
 
+// CHECK-NEXT: pointerSurvivesMove: 1 -> 1
+CASE(pointerSurvivesMove) {
+  Box x(3), y(5);
+  int *early = x.value;
+  Box thief = std::move(x);
+  negInto(thief, y);
+  show(*early);
+}
+
+TESSERA_PURE_OP("b.opposite(x: byref)") int opposite(const int &x) { return enter(), -x; }
+TESSERA_RULE("b.opposite(b.opposite(x)) -> x")
+// CHECK-NEXT: ownerOfOperandChanges: 3 -> 3
+CASE(ownerOfOperandChanges) {
+  Box x(3), y(5);
+  int once = opposite(*x.value);
+  negInto(x, y);
+  show(opposite(once)), show(x);
+}
+
 // CHECK-NEXT: seenByHandler: 2 -> 1
 CASE(seenByHandler) {
   Box x(3), once;
@@ -230,11 +254,6 @@ TESSERA_RULE("b.flip(b.flip(x)) -> x")
 // CHECK-NEXT: moveOnly: 2 -> 0
 CASE(moveOnly) { show(flip(flip(Unique(3)))); }
 
-TESSERA_PURE_OP("b.into(out: val=out, x: byref)") void negInto(Box &out, const Box &x) {
-  enter();
-  *out.value = 0;
-  *out.value -= *x.value;
-}
 TESSERA_RULE("b.into(b.into(x)) -> x")
 // CHECK-NEXT: outputParameter: 2 -> 0
 CASE(outputParameter) {
