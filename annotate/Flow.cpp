@@ -171,11 +171,11 @@ void Follower::walk(const Stay &stay) {
 /// Returns whether the region still holds the version afterwards.
 bool Follower::visit(const Step &step, const Stay &stay) {
   bool isShared = type.reach == Reach::Owned
-                      ? !stay.isOnlyValue && !memory.isSealed(stay.region.object)
-                      : !memory.isPrivate(stay.region.object);
+                      ? !stay.isOnlyValue && !memory.isSealed(stay.region.object, &step)
+                      : !memory.isPrivate(stay.region.object, &step);
   bool holds = true, isNamed = false;
   for (const Access &access : step.accesses) {
-    if (!memory.mayOverlap(access.region, stay.region)) {
+    if (!memory.mayTouch(step, access, stay.region)) {
       bool mayReadOwned = !access.writes() &&
                           !isa<AllocaInst, GlobalVariable>(access.region.object) &&
                           access.kind != Access::Operand;

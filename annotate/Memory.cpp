@@ -2,6 +2,7 @@
 
 #include "llvm/ADT/EquivalenceClasses.h"
 #include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/ADT/SCCIterator.h"
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -53,6 +54,13 @@ Memory::Memory(Function &function, Catalog &catalog)
     blocks[block] = {unsigned(number), begin, unsigned(allSteps.size())};
   }
 
+  for (auto cycle = scc_begin(&function); !cycle.isAtEnd(); ++cycle) {
+    unsigned begin = never;
+    for (const BasicBlock *block : *cycle)
+      begin = std::min(begin, blocks.at(block).begin);
+    for (const BasicBlock *block : *cycle)
+      blocks[block].cycleBegin = cycle.hasCycle() ? begin : never;
+  }
   for (Argument &argument : function.args())
     if (argument.hasByValAttr() || (argument.hasStructRetAttr() && argument.hasNoAliasAttr()))
       locals[&argument] = examine(argument);
@@ -176,49 +184,56 @@ void Memory::describeMember(Step &step, const Catalog::Member &member) const {
 
 //===--- Addresses ---===//
 
+/// Whether the user's step accounts for all that it does with the pointer.
+bool Memory::keepsToItself(const Use &pointer) const {
+  const auto *user = cast<Instruction>(pointer.getUser());
+  unsigned position = pointer.getOperandNo();
+  if (!positions.contains(user) || stepOf(user).accesses.empty())
+    return false;
+  if (const Catalog::Member *member = catalog.memberCalledBy(*user))
+    return position < (member->role == SpecialMember::Construct ? 1 : 2);
+  const Op *op = catalog.opCalledBy(*user);
+  if (!op)
+    return isa<LoadInst, MemIntrinsic>(user) || user->isLifetimeStartOrEnd() ||
+           (isa<StoreInst>(user) && position == StoreInst::getPointerOperandIndex());
+  if (op->resultInMemory && position == 0)
+    return true;
+
+  auto parameter = find_if(op->parameters, [&](const Parameter &each) {
+    return each.passing != Parameter::Registers && each.argument == position;
+  });
+  // A pointer that is returned beside an output may lead to any operand.
+  if (parameter == op->parameters.end() ||
+      (op->output() && !user->use_empty() && holdsPointer(user->getType())))
+    return false;
+  // A value that borrows may point into an input, unless that only borrows too.
+  return parameter->mode != Mode::In || op->valueType() == none ||
+         catalog.type(op->valueType()).reach != Reach::Borrowed ||
+         catalog.type(parameter->type).reach == Reach::Borrowed;
+}
+
+unsigned Memory::earliestAfter(const Instruction &instruction) const {
+  const Block &block = blocks.at(instruction.getParent());
+  return std::min(block.cycleBegin, positions.lookup_or(&instruction, block.begin));
+}
+
 Memory::Local Memory::examine(Value &object) const {
   Local local;
   SmallVector<Value *> pointers{&object};
-  while (!pointers.empty()) {
-    Value *pointer = pointers.pop_back_val();
-    for (Use &use : pointer->uses()) {
+  while (!pointers.empty())
+    for (Use &use : pointers.pop_back_val()->uses()) {
       auto *user = cast<Instruction>(use.getUser());
       if (isa<GetElementPtrInst>(user)) {
         pointers.push_back(user);
-        continue;
+      } else if (keepsToItself(use)) {
+        local.steps.push_back(&stepOf(user));
+        if (isa<MemTransferInst>(user) ||
+            (isa<LoadInst, StoreInst>(user) && holdsPointer(getLoadStoreType(user))))
+          local.leaksFrom = std::min(local.leaksFrom, earliestAfter(*user));
+      } else if (!isSanitizerCheck(*user)) {
+        local.exposedFrom = std::min(local.exposedFrom, earliestAfter(*user));
       }
-      if (isSanitizerCheck(*user))
-        continue;
-      auto position = positions.find(user);
-      const Step *step = position == positions.end() ? nullptr : &allSteps[position->second];
-      // Each appearance of the pointer must be one that the step accounts for.
-      bool isAccess = isa<LoadInst, MemIntrinsic>(user) || user->isLifetimeStartOrEnd() ||
-                      (isa<StoreInst>(user) && use.getOperandNo() == 1);
-      if (const Op *op = catalog.opCalledBy(*user)) {
-        // A result that borrows may point into an operand, and so may one returned beside an
-        // output.
-        bool lends =
-            op->valueType() != none && catalog.type(op->valueType()).reach == Reach::Borrowed;
-        lends |= op->output() && !user->use_empty() && holdsPointer(user->getType());
-        isAccess = (op->resultInMemory && use.getOperandNo() == 0) ||
-                   any_of(op->parameters, [&](const Parameter &parameter) {
-                     return parameter.passing != Parameter::Registers &&
-                            parameter.argument == use.getOperandNo() &&
-                            (!lends || parameter.mode != Mode::In) &&
-                            (user->use_empty() || parameter.mode == Mode::In || !lends);
-                   });
-      } else if (const Catalog::Member *member = catalog.memberCalledBy(*user)) {
-        isAccess = use.getOperandNo() < (member->role == SpecialMember::Construct ? 1 : 2);
-      }
-      if (!step || !isAccess || step->accesses.empty()) {
-        local.isExposed = true;
-        continue;
-      }
-      local.steps.push_back(step);
-      local.leaksPointers |= isa<MemTransferInst>(user) || (isa<LoadInst, StoreInst>(user) &&
-                                                            holdsPointer(getLoadStoreType(user)));
     }
-  }
   sort(local.steps);
   local.steps.erase(unique(local.steps), local.steps.end());
   return local;
@@ -239,14 +254,15 @@ void Memory::spreadLeaks() {
       const Value *object = access.region.object;
       if (!access.includesOwned || !access.writes())
         continue;
-      if (adopts || !isSealed(object))
+      if (adopts || (moved != step.accesses.end() && !isSealed(object, &step)))
         sharing.unionSets(object, outside);
       if (moved != step.accesses.end())
         sharing.unionSets(object, moved->region.object);
     }
   }
   for (auto &[object, local] : locals)
-    local.leaksPointers |= sharing.isEquivalent(object, outside);
+    if (sharing.isEquivalent(object, outside))
+      local.leaksFrom = 0;
 }
 
 /// Finds addresses and scalars that are computed twice, or stored and loaded again. The IR stays
@@ -335,13 +351,15 @@ Region Memory::regionOf(Value *pointer, const ValueType &type) const {
   return regionAt(pointer, extentOf(type));
 }
 
-bool Memory::isPrivate(const Value *object) const {
+bool Memory::isPrivate(const Value *object, const Step *until) const {
   auto found = locals.find(object);
-  return found != locals.end() && !found->second.isExposed;
+  return found != locals.end() &&
+         found->second.exposedFrom > (until ? size_t(until - allSteps.data()) : never - 1);
 }
 
-bool Memory::isSealed(const Value *object) const {
-  return isPrivate(object) && !locals.at(object).leaksPointers;
+bool Memory::isSealed(const Value *object, const Step *until) const {
+  return isPrivate(object, until) &&
+         locals.at(object).leaksFrom > (until ? size_t(until - allSteps.data()) : never - 1);
 }
 
 ArrayRef<const Step *> Memory::stepsOn(const Value *object) const {
@@ -362,6 +380,12 @@ bool Memory::mayOverlap(const Region &a, const Region &b) const {
          !excludes(a.object, b.object) && !excludes(b.object, a.object);
 }
 
+bool Memory::mayTouch(const Step &step, const Access &access, const Region &region) const {
+  if (access.region.object != region.object && isPrivate(region.object, &step))
+    return false;
+  return mayOverlap(access.region, region);
+}
+
 bool Memory::mayOwn(const Access &access, const Region &region) const {
   return access.includesOwned && !access.initialises() && !isSealed(access.region.object) &&
          access.region.object != region.object && !locals.contains(region.object) &&
@@ -379,11 +403,11 @@ static bool promisesToKeep(const Step &step, const Region &region) {
 }
 
 bool Memory::mayWrite(const Step &step, const Region &region) const {
-  if (step.writesAnything && !isPrivate(region.object) && !promisesToKeep(step, region))
+  if (step.writesAnything && !isPrivate(region.object, &step) && !promisesToKeep(step, region))
     return true;
   return any_of(step.accesses, [&](const Access &access) {
     // No pointer to a live object leads into storage whose life is only beginning.
-    return access.writes() && (mayOverlap(access.region, region) || mayOwn(access, region)) &&
+    return access.writes() && (mayTouch(step, access, region) || mayOwn(access, region)) &&
            (access.kind != Access::StartLifetime || access.region.object == region.object);
   });
 }
@@ -417,7 +441,7 @@ bool Memory::changesValue(const Step &step, const Region &region, bool withOwned
     return false;
   // An op that is not pure can't find what a sealed object owns.
   return !catalog.opCalledBy(*step.instruction) ||
-         !(isSealed(region.object) || promisesToKeep(step, region));
+         !(isSealed(region.object, &step) || promisesToKeep(step, region));
 }
 
 ArrayRef<Step> Memory::stepsIn(const BasicBlock *block) const {

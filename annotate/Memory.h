@@ -109,14 +109,17 @@ public:
   Region regionAt(llvm::Value *pointer, int64_t size) const;
   Region regionOf(llvm::Value *pointer, const ValueType &type) const;
 
-  /// Whether the object is in this function's frame, and only its own steps can reach it.
-  bool isPrivate(const llvm::Value *object) const;
-  /// Whether, further, nothing else ever has a pointer that the object holds.
-  bool isSealed(const llvm::Value *object) const;
+  /// Whether the object is in this function's frame, and only its own steps can reach it: up to
+  /// and including a step, or else for all its life.
+  bool isPrivate(const llvm::Value *object, const Step *until = nullptr) const;
+  /// Whether, further, nothing else has a pointer that the object holds.
+  bool isSealed(const llvm::Value *object, const Step *until = nullptr) const;
   /// The steps that access a private object.
   llvm::ArrayRef<const Step *> stepsOn(const llvm::Value *object) const;
 
   bool mayOverlap(const Region &a, const Region &b) const;
+  /// Whether one of the step's accesses may overlap the region.
+  bool mayTouch(const Step &step, const Access &access, const Region &region) const;
   /// Whether the region may lie in memory that the accessed object owns.
   bool mayOwn(const Access &access, const Region &region) const;
   bool mayWrite(const Step &step, const Region &region) const;
@@ -135,12 +138,16 @@ public:
   Catalog &catalog;
 
 private:
+  static constexpr unsigned never = ~0U;
+
   struct Block {
     unsigned order, begin, end;
+    unsigned cycleBegin = never; // the first step of the outermost cycle that it is in
   };
   struct Local {
-    bool isExposed = false;
-    bool leaksPointers = false;
+    // No step before these positions can run after the address, or a pointer in it, has got out.
+    unsigned exposedFrom = never;
+    unsigned leaksFrom = never;
     std::vector<const Step *> steps;
   };
   using Query = std::tuple<llvm::Value *, int64_t, int64_t, unsigned>;
@@ -152,6 +159,8 @@ private:
   void addObjectAccess(Step &step, Access::Kind kind, llvm::Value *pointer,
                        const ValueType &type) const;
   void spreadLeaks();
+  bool keepsToItself(const llvm::Use &pointer) const;
+  unsigned earliestAfter(const llvm::Instruction &instruction) const;
   Local examine(llvm::Value &object) const;
   void numberValues(llvm::ArrayRef<llvm::BasicBlock *> order);
 

@@ -19,6 +19,22 @@ bool Expressions::isValid(llvm::function_ref<Expr *()> build) {
   return built && !built->containsErrors() && !trap.hasErrorOccurred();
 }
 
+bool Expressions::isValidWithArguments(QualType type, llvm::function_ref<Expr *(QualType)> build) {
+  // Allocators, traits and comparators are empty, and have no part in the value.
+  auto matters = [&](QualType each) {
+    const CXXRecordDecl *record = each->getAsCXXRecordDecl();
+    return each->isObjectType() &&
+           !(record && sema.isCompleteType(where, each) && record->isEmpty());
+  };
+  if (const auto *generic =
+          dyn_cast_or_null<ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl()))
+    for (const TemplateArgument &argument : generic->getTemplateArgs().asArray())
+      if (argument.getKind() == TemplateArgument::Type && matters(argument.getAsType()) &&
+          !isValidWithArguments(argument.getAsType(), build))
+        return false;
+  return isValid([&] { return build(type); });
+}
+
 Expr *Expressions::any(QualType type, ExprValueKind kind) {
   return new (context) OpaqueValueExpr(where, type, kind);
 }
@@ -183,13 +199,7 @@ bool Expressions::canDeclare(QualType type, const ValueType &described) {
   if (!record || !record->hasDefinition() || record->hasTrivialDefaultConstructor())
     return described.size &&
            (described.reach == Reach::Bytes || described.kind == ValueType::Scalar);
-  // The body of a template's constructor may fail for an argument that has no constructor itself.
-  if (const auto *generic = dyn_cast<ClassTemplateSpecializationDecl>(record))
-    for (const TemplateArgument &argument : generic->getTemplateArgs().asArray())
-      if (argument.getKind() == TemplateArgument::Type && !argument.getAsType()->isVoidType() &&
-          !isValid([&] { return defaultConstruct(argument.getAsType()); }))
-        return false;
-  return isValid([&] { return defaultConstruct(type); });
+  return isValidWithArguments(type, [&](QualType each) { return defaultConstruct(each); });
 }
 
 bool Expressions::canAssign(QualType type, const ValueType &described) {

@@ -34,6 +34,11 @@ public:
   /// becomes used.
   bool isValid(llvm::function_ref<clang::Expr *()> build);
 
+  /// The same for a type and for its template arguments. A container declares its members and its
+  /// operators whatever its elements can do, and a failure in their bodies would be an error.
+  bool isValidWithArguments(clang::QualType type,
+                            llvm::function_ref<clang::Expr *(clang::QualType)> build);
+
   /// Stands for any expression of the type.
   clang::Expr *any(clang::QualType type, clang::ExprValueKind kind);
   clang::Expr *literal(const annotate::Term &term, clang::QualType type);

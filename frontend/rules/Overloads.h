@@ -35,6 +35,8 @@ struct Overload {
   /// The slots that a call in a rule has arguments for.
   llvm::SmallVector<const Slot *> inputs() const;
   clang::QualType valueType() const { return output() ? output()->value : result; }
+  /// The C++ library reaches libm through `__builtin_` names, which leave no mark on the function.
+  bool mayBeCalled() const { return function->isUsed() || function->getBuiltinID() != 0; }
   bool hasObject() const { return slots.size() > function->getNumParams(); }
 };
 

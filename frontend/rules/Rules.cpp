@@ -59,7 +59,7 @@ public:
           std::exchange(known, overloads.allConcrete().size()) != overloads.allConcrete().size();
       // First, so that each type has its final description when a rule asks.
       for (const Overload *overload : overloads.allConcrete())
-        if (overload->function->isUsed() || overload->function->isDefined())
+        if (overload->mayBeCalled() || overload->function->isDefined())
           describer.describe(*overload);
       compiledMore = false;
       for (size_t index = 0; index < rules.size() && rounds <= maxInstantiationRounds; ++index)
@@ -104,7 +104,7 @@ private:
         if (value.callee)
           choice.push_back(value.callee);
       });
-      bool isUsed = llvm::all_of(choice, [](const Overload *o) { return o->function->isUsed(); });
+      bool isUsed = llvm::all_of(choice, [](const Overload *o) { return o->mayBeCalled(); });
       if ((!isUsed && state.isValid) || state.finished.contains(choice))
         continue;
 

@@ -291,9 +291,12 @@ void Synthesiser::compileCheck(Expressions &build, const TypedRule &typed, Insta
   bool hasFloats =
       llvm::any_of(describer[type].fields, [](const Field &f) { return f.kind == Field::Float; });
   bool byFields = hasComparableFields(describer[type]);
-  bool byOperator = !isContainer && isClass && !(byFields && hasFloats) && build.isValid([&] {
-    return build.convert(build.binary(BO_EQ, anyValue(), anyValue()), context.BoolTy);
-  });
+  bool byOperator = !isContainer && isClass && !(byFields && hasFloats) &&
+                    build.isValidWithArguments(type, [&](QualType each) {
+                      return build.convert(build.binary(BO_EQ, build.any(each, VK_LValue),
+                                                        build.any(each, VK_LValue)),
+                                           context.BoolTy);
+                    });
   if (!isContainer && !byOperator && !byFields)
     return;
 

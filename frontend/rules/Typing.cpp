@@ -291,6 +291,16 @@ bool RuleChecker::typeCall(Typed &call, const TypedRule &typed, QualType wanted)
   const ASTContext &context = build.context;
   const Term &term = *call.term;
   SmallVector<const Overload *> candidates(overloads.declared(term.text));
+  // A static member of a class template is looked for in the classes at hand.
+  SmallVector<QualType> classes{wanted};
+  for (const Typed &operand : call.operands)
+    classes.push_back(operand.type);
+  for (const Overload *candidate : candidates)
+    for (QualType type : classes)
+      if (const CXXRecordDecl *record = type.isNull() ? nullptr : type->getAsCXXRecordDecl())
+        for (NamedDecl *member : record->lookup(candidate->function->getDeclName()))
+          if (auto *method = dyn_cast<CXXMethodDecl>(member); method && method->isStatic())
+            overloads.of(method);
   for (const Overload *instantiation : overloads.concrete(term.text))
     if (!instantiation->hasObject() && isa<CXXMethodDecl>(instantiation->function))
       candidates.push_back(instantiation);

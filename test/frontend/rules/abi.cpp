@@ -213,6 +213,24 @@ CASE(templates) {
   show(Array<40>{{1, 2, 3}}.reverse().first());
 }
 
+template <typename T>
+struct Number {
+  T v;
+  TESSERA_PURE_OP("t.zero") static Number zero() { return enter(), Number{}; }
+  TESSERA_PURE_OP("t.sub(a: byref, b: byref)")
+  friend Number operator-(const Number &a, const Number &b) { return enter(), Number{a.v - b.v}; }
+  TESSERA_PURE_OP("t.neg(a: byref)")
+  friend Number operator-(const Number &a) { return enter(), Number{-a.v}; }
+};
+TESSERA_RULE("t.sub(t.zero(), a) -> t.neg(a)")
+TESSERA_RULE("t.sub(t.neg(a), t.neg(a)) -> t.zero()")
+// CHECK-NEXT: friendsAndStatics: 5 -> 2
+CASE(friendsAndStatics) {
+  show((Number<int>::zero() - Number<int>{3}).v);
+  Number<long> x{4};
+  show((-x - -x).v);
+}
+
 // As if from a header that can't be edited.
 inline Pair foreign(const Pair &x) { return enter(), Pair{x.b, x.a}; }
 TESSERA_PURE_OP("t.foreign(x: byref)") Pair foreign(const Pair &x);

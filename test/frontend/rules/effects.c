@@ -151,6 +151,30 @@ CASE(unrelatedWork) {
   showVec(&twice);
 }
 
+// Their addresses get out, but only after the calls. In a loop, after is also before.
+static Vec *known;
+static void (*volatile unknownCode)(void);
+static void changeKnown(void) {
+  if (known)
+    known->v[0] += 1;
+}
+// CHECK-NEXT: exposedLater: 6 -> 4
+CASE(exposedLater) {
+  unknownCode = changeKnown;
+  Vec x = {{1, 2, 3, 5}}, y = x, once = neg(&x);
+  unknownCode();
+  Vec twice = neg(&once);
+  showVec(&twice), showVec(&x);
+  for (int i = 0; i < 2; ++i) {
+    Vec first = neg(&y);
+    unknownCode();
+    Vec second = neg(&first);
+    showVec(&second);
+    known = &y;
+  }
+  known = NULL;
+}
+
 // The right side needs a slot. One for each iteration would overflow the stack.
 TESSERA_PURE_OP("v.first(x: byref)") double first(const Vec *x) { return enter(), x->v[0]; }
 TESSERA_PURE_OP("v.negCopy(x)") Vec negCopy(Vec x) { return neg(&x); }
