@@ -59,6 +59,11 @@ static void writeScalar(uint8_t *address, int size, uint64_t value) {
     std::memcpy(address, &value, size);
 }
 
+/// A microthread that finishes changes the same bits as `@activate`, `@block` and `@unblock`.
+static bool needsItsCycle(Intrinsic intrinsic, bool hasMicrothreads) {
+  return intrinsic >= Intrinsic::SetTimer || (hasMicrothreads && intrinsic <= Intrinsic::Unblock);
+}
+
 void Pe::interpret(uint64_t now) {
 
   const uint64_t cycleEnd = (now + 1) * ticksPerCycle;
@@ -277,7 +282,7 @@ void Pe::interpret(uint64_t now) {
         return;
       break;
     case Opcode::Intrinsic:
-      hasRun = static_cast<Intrinsic>(size) < Intrinsic::SetTimer || readyAt < cycleEnd;
+      hasRun = readyAt < cycleEnd || !needsItsCycle(static_cast<Intrinsic>(size), liveThreads != 0);
       if (hasRun)
         r[i.to] = runIntrinsic(static_cast<Intrinsic>(size), &r[i.a]);
       break;

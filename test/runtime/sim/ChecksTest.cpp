@@ -318,6 +318,19 @@ TEST(RunCheck, ALaunchThatNeverUnblocks) {
               "unblock_cmd_stream() has not been called; 'end' is activated but blocked");
 }
 
+TEST(RunCheck, AJoinThatIsBlockedTooLateLosesItsUnblock) {
+  expectError(
+      withLink(
+          R"(var v: [500]f32; var w: [1]f32; const id = @get_local_task_id(8); task join() void { done(); }
+    fn go() void {
+      if (x == 1) { @fmovs(over(&w), rx(1)); return done(); }
+      @fmovs(tx(1), over(&w), .{ .async = true, .unblock = id });
+      @fmuls(over(&v), over(&v), 2.0); @block(id); @activate(id);
+    }
+    comptime { @bind_local_task(join, id); })"),
+      "pe.csl:2", "the launch of 'go' never unblocks on 1 of 2 PEs");
+}
+
 TEST(RunCheck, ADeadlockSaysWhoWaitsForWhat) {
   expectError({.pe = R"(fn go() void {
                   @fmovs(sender(x, 2, 100, false), 1.0);
