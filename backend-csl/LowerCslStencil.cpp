@@ -47,6 +47,7 @@ private:
   Block &program;
   ImplicitLocOpBuilder builder;
   DenseMap<std::pair<Value, Block *>, Value> descriptors;
+  bool blackLeads = true;
 };
 
 } // namespace
@@ -168,7 +169,8 @@ void ProgramLowering::lowerVector(VectorOp vector) {
                               descriptor(vector.getTarget()), sources);
 }
 
-/// PEs take turns as the squares of a chessboard do, so each send meets a receive.
+/// PEs take turns as the squares of a chessboard do, so each send meets a receive. Those that sent
+/// last are ahead by the fabric's latency, so they lead the next exchange and need not wait.
 void ProgramLowering::lowerExchange(ExchangeOp exchange) {
   auto transfer = [&](StringRef function, ValueRange windows) {
     for (auto [along, window] : llvm::zip(exchange.getWays().getAsRange<WayAttr>(), windows))
@@ -177,9 +179,11 @@ void ProgramLowering::lowerExchange(ExchangeOp exchange) {
   for (Value window : exchange.getOperands())
     descriptor(window);
   auto send = [&] { transfer("send", exchange.getSources()); };
-  buildIf(member("sends_first", builder.getI1Type()), send);
+  Int isBlack(builder, member("is_black", builder.getI1Type()));
+  buildIf(blackLeads ? isBlack : !isBlack, send);
   transfer("receive", exchange.getTargets());
-  buildIf(!Int(builder, member("sends_first", builder.getI1Type())), send);
+  buildIf(blackLeads ? !isBlack : isBlack, send);
+  blackLeads = !blackLeads;
 }
 
 void ProgramLowering::lowerMath(Operation *op) {
