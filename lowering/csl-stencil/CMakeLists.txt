@@ -23,6 +23,7 @@ tessera_add_library(TesseraCslStencil PCH Mlir SOURCES
   Prepare.cpp
   ScalarCode.cpp
   ShareBuffers.cpp
+  SharedPairs.cpp
   StreamColumns.cpp
   Vectorize.cpp
 )

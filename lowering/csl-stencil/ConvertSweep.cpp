@@ -189,14 +189,24 @@ Address SweepConverter::addressOf(const AccessPlan &access, const Layout &layout
 }
 
 Value SweepConverter::windowAt(const Address &address, const AccessPlan &access, Value buffer) {
-  std::string name = userNameOf(pe.values.lookup(access.access.field));
-  for (auto [dim, shift] : llvm::zip(access.layout->dims, access.shifts))
+  std::string suffix;
+  SmallVector<int64_t, 3> offset(sweep.getRank());
+  bool movesWithPoint = !streaming;
+  for (auto [dim, shift] : llvm::zip(access.layout->dims, access.shifts)) {
+    const Placement &along = plan.placements[dim.axis];
+    if (shift && along.kind == Placement::Follows)
+      offset[along.coordinate] = *shift;
+    else
+      movesWithPoint = false;
     if (shift.value_or(0) && !(streaming && access.layout->written && dim.crossesFabric()))
-      name +=
-          llvm::formatv("_{0}{1}{2}", axisName(dim.axis), *shift < 0 ? 'm' : 'p', std::abs(*shift));
-  return nameValue(
-      makeWindow(builder, buffer, address.first, counts, address.pitches),
-      StringRef(name) == userNameOf(pe.values.lookup(access.access.field)) ? name + "_here" : name);
+      suffix += llvm::formatv("_{0}{1}{2}", axisName(dim.axis), *shift < 0 ? 'm' : 'p',
+                              std::abs(*shift));
+  }
+  Value window = makeWindow(builder, buffer, address.first, counts, address.pitches);
+  if (movesWithPoint)
+    windowOf(window).setOffset(offset);
+  return nameValue(window, userNameOf(pe.values.lookup(access.access.field)) +
+                               (suffix.empty() ? "_here" : suffix));
 }
 
 Int SweepConverter::indexAt(const Address &address) {

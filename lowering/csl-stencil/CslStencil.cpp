@@ -43,6 +43,8 @@ LogicalResult ReserveOp::verify() {
 LogicalResult WindowOp::verify() {
   if (getCounts().size() > axisCount)
     return emitOpError() << "has at most 3 dimensions, not " << getCounts().size();
+  if (getOffset() && getOffset()->size() != getCounts().size())
+    return emitOpError("needs an offset for each of its dimensions");
   for (Operation *user : getResult().getUsers())
     if (user->hasTrait<OpTrait::IsTerminator>())
       return emitOpError("cannot leave its region");

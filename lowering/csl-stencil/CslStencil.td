@@ -127,12 +127,17 @@ def CslStencil_LookupOp : CslStencil_Op<"lookup", [Pure,
 
 def CslStencil_WindowOp : CslStencil_Op<"window", [Pure, SameVariadicOperandSize]> {
   let summary = "Names the words `first + i * pitches[0] + j * pitches[1] + ...` of a buffer";
+  let description = [{
+    Among windows that have an `offset`, and the same buffer, counts and pitches, that is how many
+    cells each is moved along each dimension.
+  }];
   let arguments = (ins CslStencil_Buffer:$buffer, I16:$first,
-                       Variadic<AnySignlessInteger>:$counts, Variadic<I16>:$pitches);
+                       Variadic<AnySignlessInteger>:$counts, Variadic<I16>:$pitches,
+                       OptionalAttr<DenseI64ArrayAttr>:$offset);
   let results = (outs CslStencil_WindowType:$result);
   let assemblyFormat = [{
     $buffer `[` $first `]` `counts` `(` ($counts^ `:` type($counts))? `)` `pitches` `(` $pitches `)`
-    attr-dict `:` type($buffer)
+    (`offset` $offset^)? attr-dict `:` type($buffer)
   }];
   let hasVerifier = 1;
 }

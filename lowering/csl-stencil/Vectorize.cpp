@@ -1,6 +1,6 @@
 // csl-stencil-vectorize: the f32 arithmetic of an `apply` becomes operations on whole windows.
 #include "lowering/Passes.h"
-#include "lowering/csl-stencil/LinearForm.h"
+#include "lowering/csl-stencil/SharedPairs.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -46,10 +46,13 @@ private:
   Node *operation(VectorKind kind, ArrayRef<Node *> operands);
   Node *build(Value value);
   Node *buildSum(ArrayRef<Term> terms);
+  void addPairsOnce(SmallVector<Term> &terms);
   Node *copyOf(Node *node) { return operation(VectorKind::Copy, node); }
 
   void chooseBanks();
   Value scratchFor(Node &node);
+  WindowOp newScratch(Value skew, ArrayRef<int64_t> extra);
+  Value moved(WindowOp window, ArrayRef<int64_t> from, ArrayRef<int64_t> to, ValueRange counts);
   void emit(ArrayRef<Node *> operations);
 
   ApplyOp apply;
@@ -131,6 +134,36 @@ Node *Vectorizer::operation(VectorKind kind, ArrayRef<Node *> operands) {
   return &node;
 }
 
+Value Vectorizer::moved(WindowOp window, ArrayRef<int64_t> from, ArrayRef<int64_t> to,
+                        ValueRange counts) {
+  Int first(builder, window.getFirst());
+  for (auto [start, end, pitch] : llvm::zip(from, to, window.getPitches()))
+    first = first + Int(builder, pitch) * (end - start);
+  return makeWindow(builder, window.getBuffer(), first, counts, window.getPitches());
+}
+
+void Vectorizer::addPairsOnce(SmallVector<Term> &terms) {
+  std::optional<SharedPairs> shared = findSharedPairs(terms);
+  if (!shared)
+    return;
+  WindowOp sums = newScratch(Int::constant(builder, 0), shared->spread);
+  auto [one, other] = shared->pairs[0];
+  SmallVector<Node *, 2> halves;
+  for (unsigned half : {one, other})
+    halves.push_back(leaf(nameValue(moved(shiftedWindowOf(terms[half]),
+                                          *shiftedWindowOf(terms[one]).getOffset(), shared->least,
+                                          sums.getCounts()),
+                                    "half")));
+  operation(VectorKind::Add, halves)->value = nameValue(sums, "pairs");
+  for (auto [first, second] : shared->pairs) {
+    terms[first].value = nameValue(
+        moved(sums, shared->least, *shiftedWindowOf(terms[first]).getOffset(), apply.getCounts()),
+        "pair");
+    terms[second].value = nullptr;
+  }
+  llvm::erase_if(terms, [](const Term &term) { return !term.value; });
+}
+
 /// Adds the terms that share a coefficient first, as an addition costs half a multiplication.
 Node *Vectorizer::buildSum(ArrayRef<Term> terms) {
   llvm::MapVector<Value, SmallVector<Term>> groups;
@@ -158,6 +191,7 @@ Node *Vectorizer::buildSum(ArrayRef<Term> terms) {
     std::rotate(order.begin() + 1, longest, longest + 1);
   Node *total = nullptr;
   for (auto &[coefficient, group] : order) {
+    addPairsOnce(group);
     Node *sum = nullptr;
     for (const Term &term : group)
       sum = accumulate(sum, term, term.negative != group[0].negative);
@@ -221,20 +255,27 @@ void Vectorizer::chooseBanks() {
   }
 }
 
+/// A window of a new buffer, which is `extra` cells longer than the box in each dimension.
+WindowOp Vectorizer::newScratch(Value skew, ArrayRef<int64_t> extra) {
+  int rank = static_cast<int>(apply.getCounts().size());
+  SmallVector<Value, 3> counts(rank), pitches(rank);
+  Int span = Int::constant(builder, 1);
+  for (int dim = rank - 1; dim >= 0; --dim) {
+    if (model && dim + 1 != rank)
+      span = (span + (span % 4 * 3 + model.getPitches()[dim]) % 4).named("scratch_pitch");
+    counts[dim] = Int(builder, apply.getCounts()[dim]) + extra[dim];
+    pitches[dim] = span;
+    span = span * (Int(builder, limitOf(apply.getCounts()[dim])) + extra[dim]);
+  }
+  Value buffer = allocateScratch(builder, span + 3, builder.getF32Type());
+  return windowOf(makeWindow(builder, buffer, skew, counts, pitches));
+}
+
 Value Vectorizer::scratchFor(Node &node) {
   for (Node *source : node.sources)
     if (source->skew == node.skew && source->uses == 1)
       return source->value;
-  SmallVector<Value, 3> pitches(apply.getCounts().size());
-  Int span = Int::constant(builder, 1);
-  for (int dim = static_cast<int>(pitches.size()) - 1; dim >= 0; --dim) {
-    if (model && dim + 1 != static_cast<int>(pitches.size()))
-      span = (span + (span * 3 % 4 + model.getPitches()[dim]) % 4).named("scratch_pitch");
-    pitches[dim] = span;
-    span = span * limitOf(apply.getCounts()[dim]);
-  }
-  Value buffer = allocateScratch(builder, span + 3, builder.getF32Type());
-  return nameValue(makeWindow(builder, buffer, node.skew, apply.getCounts(), pitches), "part");
+  return nameValue(newScratch(node.skew, {0, 0, 0}), "part");
 }
 
 void Vectorizer::emit(ArrayRef<Node *> operations) {
