@@ -88,8 +88,12 @@ Value SweepConverter::shareOutBox() {
       shares[axis] = geometry.share(axis, at, at + 1);
     } else {
       unsigned coordinate = placement.coordinate;
-      shares[axis] = geometry.share(axis, formulaOf(sweep.getLower()[coordinate]) + at,
-                                    formulaOf(sweep.getUpper()[coordinate]) + at);
+      Formula lower = formulaOf(sweep.getLower()[coordinate]) + at;
+      Formula upper = formulaOf(sweep.getUpper()[coordinate]) + at;
+      // Even idle PEs stream their columns, whose cells need not exist if the box is empty.
+      if (axis == depthAxis && pe.plan.canStream)
+        upper = Formula::call("pick", {max(hasPoints(sweep), 0), upper, lower});
+      shares[axis] = geometry.share(axis, lower, upper);
       counts[coordinate] = shares[axis]->count;
     }
     Int count = shares[axis]->count;

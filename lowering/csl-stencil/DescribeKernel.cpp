@@ -85,7 +85,7 @@ Attribute KernelDescriber::describeAxis(unsigned axis) {
 Attribute KernelDescriber::describeBox(const Touched &touched, Value field) {
   const stencil::Access &access = touched.access->access;
   auto sweep = cast<SweepOp>(access.op->getParentOp());
-  SmallVector<Attribute> cells, loops;
+  SmallVector<Attribute> cells;
   for (auto [dim, subscript] : llvm::enumerate(access.subscripts)) {
     if (subscript.kind == Subscript::Shifted) {
       cells.push_back(range(formulaOf(sweep.getLower()[subscript.dim]) + touched.least[dim],
@@ -97,11 +97,8 @@ Attribute KernelDescriber::describeBox(const Touched &touched, Value field) {
       cells.push_back(range(lowerOf(field, dim), upperOf(field, dim)));
     }
   }
-  Formula points = 1;
-  for (auto [lower, upper] : llvm::zip(sweep.getLower(), sweep.getUpper()))
-    points = min(points, formulaOf(upper) - formulaOf(lower));
   return object({{"cells", list(cells)},
-                 {"if_positive", formula(points)},
+                 {"if_positive", formula(hasPoints(sweep))},
                  {"masked", builder.getBoolAttr(access.mask || sweep.getCondition())}});
 }
 

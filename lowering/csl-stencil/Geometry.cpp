@@ -10,6 +10,13 @@ Formula formulaOf(const Position &position) {
   return (position.base ? *Formula::of(position.base) : 0) + position.offset;
 }
 
+Formula hasPoints(stencil::SweepOp sweep) {
+  Formula shortest = 1;
+  for (auto [lower, upper] : llvm::zip(sweep.getLower(), sweep.getUpper()))
+    shortest = min(shortest, formulaOf(upper) - formulaOf(lower));
+  return shortest;
+}
+
 Formula originOf(unsigned axis) { return Formula::parse("origin_" + axisName(axis).str()); }
 Formula extentOf(unsigned axis) { return Formula::parse("extent_" + axisName(axis).str()); }
 

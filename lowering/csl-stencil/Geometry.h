@@ -13,6 +13,8 @@ namespace tessera::csl_stencil {
 /// Of a subscript or bound that the converter has found to have a formula.
 Formula formulaOf(const Position &position);
 inline Formula formulaOf(mlir::Value index) { return formulaOf(Position::of(index)); }
+/// Positive if the sweep's box is not empty.
+Formula hasPoints(stencil::SweepOp sweep);
 /// The launcher's variables for the first cell of the grid along an axis, and the number of cells.
 Formula originOf(unsigned axis);
 Formula extentOf(unsigned axis);

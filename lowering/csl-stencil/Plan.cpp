@@ -366,7 +366,9 @@ LogicalResult Planner::widenHalos(const AccessPlan &access) {
       return access.access.op->emitError()
              << "this reaches " << std::abs(*shift) << " cells away, and no PE can hold a halo of "
              << "more than " << widestHalo;
-    dim.halo.reach(*shift);
+    // A column holds all the cells of a written field that the source touches.
+    if (!access.layout->written || dim.axis != depthAxis || access.access.mask || subscript.period)
+      dim.halo.reach(*shift);
     Torus torus{subscript.period, subscript.origin};
     if (access.layout->written && torus.period && !llvm::is_contained(plan.tori[dim.axis], torus))
       plan.tori[dim.axis].push_back(torus);
