@@ -296,7 +296,9 @@ def run_kernel(options: Any, launch: Launch) -> None:
     options.output.mkdir(parents=True, exist_ok=True)
     for buffer in written:
         launch.gather(buffer, inputs[buffer["symbol"]], images[buffer["symbol"]])
-        np.save(options.output / f"{buffer['symbol']}.npy", launch.fields[buffer["field"]])
+        path = options.output / f"{buffer['symbol']}.npy"
+        np.save(path, launch.fields[buffer["field"]])
+        print("wrote", path)
     words = images.get("results", np.zeros(0))
     for kind in KERNEL["results"]:
         print("result:", (words[:2].view(np.int64) if kind == "i64" else from_words(words, kind))[0])

@@ -173,7 +173,8 @@ LogicalResult Planner::collect(func::FuncOp kernel) {
 bool Planner::spreadAxes(SweepOp sweep) {
   bool changed = false;
   CoordinateAxes &axes = axesOf[sweep];
-  for (AccessPlan &access : plan.sweeps[sweep].accesses) {
+  // Backwards, so that the write comes first, and a read that disagrees with it gets the blame.
+  for (AccessPlan &access : llvm::reverse(plan.sweeps[sweep].accesses)) {
     if (!access.layout)
       continue;
     for (auto [subscript, dim] : llvm::zip(access.access.subscripts, access.layout->dims)) {

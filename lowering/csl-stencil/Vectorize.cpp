@@ -184,9 +184,12 @@ Node *Vectorizer::buildSum(ArrayRef<Term> terms) {
   };
   // The longest group goes first, while no other partial sum needs a buffer.
   auto order = groups.takeVector();
-  auto *longest = std::max_element(order.begin() + 1, order.end(), [](auto &a, auto &b) {
-    return a.second.size() < b.second.size();
-  });
+  auto length = [](const auto &group) {
+    return group.second.size() +
+           llvm::count_if(group.second, [](Term t) { return !t.value.getDefiningOp<AccessOp>(); });
+  };
+  auto *longest = std::max_element(order.begin() + 1, order.end(),
+                                   [&](auto &a, auto &b) { return length(a) < length(b); });
   if (longest != order.end())
     std::rotate(order.begin() + 1, longest, longest + 1);
   Node *total = nullptr;

@@ -18,5 +18,5 @@ for weight in 0.375, 0.625:
     for _ in range(3):
         v[1:-1, 1:-1] = weight * u[:-2, 1:-1] + u[1:-1, 2:]
         u, v = v, u
-    if np.allclose([v, u], [np.load("results/color.npy"), np.load("results/n_x.npy")]):
+    if np.allclose([v, u], [np.load("results/color_.npy"), np.load("results/n_x.npy")]):
         print("the weight is", weight)
