@@ -203,8 +203,8 @@ Value SweepConverter::windowAt(const Address &address, const AccessPlan &access,
     else
       movesWithPoint = false;
     if (shift.value_or(0) && !(streaming && access.layout->written && dim.crossesFabric()))
-      suffix += llvm::formatv("_{0}{1}{2}", axisName(dim.axis), *shift < 0 ? 'm' : 'p',
-                              std::abs(*shift));
+      suffix +=
+          llvm::formatv("_{0}{1}{2}", axisName(dim.axis), *shift < 0 ? 'm' : 'p', std::abs(*shift));
   }
   Value window = makeWindow(builder, buffer, address.first, counts, address.pitches);
   if (movesWithPoint)

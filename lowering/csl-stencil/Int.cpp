@@ -114,7 +114,8 @@ Value allocateScratch(CodeBuilder &builder, Int size, Type word) {
 
 Value makeWindow(CodeBuilder &builder, Value buffer, Value first, ValueRange counts,
                  ValueRange pitches) {
-  return WindowOp::create(builder, builder.getType<WindowType>(), buffer, first, counts, pitches, nullptr);
+  return WindowOp::create(builder, builder.getType<WindowType>(), buffer, first, counts, pitches,
+                          nullptr);
 }
 
 Value makeRun(CodeBuilder &builder, Value buffer, Value first, Value count) {

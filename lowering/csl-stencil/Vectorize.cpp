@@ -150,10 +150,10 @@ void Vectorizer::addPairsOnce(SmallVector<Term> &terms) {
   auto [one, other] = shared->pairs[0];
   SmallVector<Node *, 2> halves;
   for (unsigned half : {one, other})
-    halves.push_back(leaf(nameValue(moved(shiftedWindowOf(terms[half]),
-                                          *shiftedWindowOf(terms[one]).getOffset(), shared->least,
-                                          sums.getCounts()),
-                                    "half")));
+    halves.push_back(
+        leaf(nameValue(moved(shiftedWindowOf(terms[half]), *shiftedWindowOf(terms[one]).getOffset(),
+                             shared->least, sums.getCounts()),
+                       "half")));
   operation(VectorKind::Add, halves)->value = nameValue(sums, "pairs");
   for (auto [first, second] : shared->pairs) {
     terms[first].value = nameValue(

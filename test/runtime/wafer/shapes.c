@@ -64,8 +64,8 @@ JACOBI(coefficients, 1, W(0, 0, 0) * UNEVEN(U) + 0.1f * W(1, -1, 1) + x[j] - x[k
 // CHECK: tessera: functions: [[ARCH]]
 JACOBI(functions, 1,
        (W(0, 0, 0) > 1.5f ? -U(1, 0, 0) / 3 : U(0, 1, 0) / W(0, 0, 1)) +
-           fmaxf(U(0, -1, 0), U(0, 0, 1)) * sqrtf(fabsf(U(-1, 0, 0))) -
-           fminf(U(0, 0, -1), c) + 0.01f * (float)(i - 2 * j + 3 * k))
+           fmaxf(U(0, -1, 0), U(0, 0, 1)) * sqrtf(fabsf(U(-1, 0, 0))) - fminf(U(0, 0, -1), c) +
+           0.01f * (float)(i - 2 * j + 3 * k))
 
 // CHECK: tessera: noLoop: [[ARCH]]
 KERNEL(noLoop) {
@@ -116,10 +116,10 @@ KERNEL(downColumns) { INTERIOR(1) V(0, 0, 0) = 0.5f * V(0, 0, -1) + U(1, 0, 0); 
 
 static void check(const char *name, typeof(star7) *kernel) {
   const long nx = 11, ny = 10, nz = 13;
-  NOISE(float, u, nx *ny *nz, 1, 2);
-  NOISE(float, v, nx *ny *nz, 1, 2);
-  NOISE(float, w, nx *ny *nz, 1, 2);
-  NOISE(float, x, nx *ny *nz, 1, 2);
+  NOISE(float, u, nx * ny * nz, 1, 2);
+  NOISE(float, v, nx * ny * nz, 1, 2);
+  NOISE(float, w, nx * ny * nz, 1, 2);
+  NOISE(float, x, nx * ny * nz, 1, 2);
   kernel(u, v, w, x, nx, ny, nz, 4 + (kernel == heat), 0.07f);
   PRINT(name, u);
   PRINT(name, v);
