@@ -2,7 +2,7 @@
 
 namespace mlir {
 class DialectRegistry;
-}
+} // namespace mlir
 
 namespace tessera::wafer {
 

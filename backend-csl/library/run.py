@@ -127,8 +127,8 @@ class Launch:
                 for dim, (lower, upper) in enumerate(box["cells"]):
                     first = self.lower[number][dim]
                     if self(lower) < first or self(upper) > first + self.fields[number].shape[dim]:
-                        fail(f"the kernel uses cells {self(lower)} to {self(upper) - 1} in dimension "
-                             f"{dim} of {KERNEL['fields'][number]['name']}, which lacks some")
+                        fail(f"{KERNEL['fields'][number]['name']} needs the cells {self(lower)} "
+                             f"to {self(upper) - 1} in dimension {dim}")
 
     def measure_grid(self) -> None:
         for number, name in enumerate("xyz"):
@@ -137,7 +137,8 @@ class Launch:
             lower = min((a for a, _ in covers), default=0)
             upper = max((b for _, b in covers), default=1)
             self.variables.update({f"origin_{name}": lower, f"extent_{name}": upper - lower})
-            if covers and any((self(a), self(b)) != (lower, upper) for a, b in axis.get("tori", [])):
+            tori = [(self(a), self(b)) for a, b in axis.get("tori", [])]
+            if covers and any(torus != (lower, upper) for torus in tori):
                 fail(f"along {name}, the subscripts must wrap round the whole grid")
 
     def map_to(self, block_x: int, block_y: int, streams: int, fabric_width: int) -> None:
@@ -263,7 +264,8 @@ def compiled_params(options: Any) -> Dict[str, int]:
 
 def compile_kernel(options: Any, launch: Launch) -> None:
     wafer = WAFERS[KERNEL["target"]]
-    launch.choose_mapping(*map(min, options.fabric or wafer, wafer))
+    width, height = options.fabric or wafer
+    launch.choose_mapping(min(width, wafer[0]), min(height, wafer[1]))
     size = wafer if options.cmaddr else (launch("width"), launch("height"))
     command = ["cslc", f"--arch={KERNEL['target']}", str(FOLDER / "layout.csl"),
                f"--fabric-dims={size[0] + MARGIN[0]},{size[1] + MARGIN[1]}",
@@ -279,7 +281,8 @@ def compile_kernel(options: Any, launch: Launch) -> None:
 def run_kernel(options: Any, launch: Launch) -> None:
     params = compiled_params(options)
     width, height = params["width"], params["height"]
-    launch.map_to(params.get("block_x", 1), params.get("block_y", 1), params.get("streams", 0), width)
+    launch.map_to(params.get("block_x", 1), params.get("block_y", 1), params.get("streams", 0),
+                  width)
     if launch.params() != params:
         fail(f"{options.name} was compiled for other sizes; run with --compile again")
 
@@ -301,9 +304,11 @@ def run_kernel(options: Any, launch: Launch) -> None:
         print("wrote", path)
     words = images.get("results", np.zeros(0))
     for kind in KERNEL["results"]:
-        print("result:", (words[:2].view(np.int64) if kind == "i64" else from_words(words, kind))[0])
+        values = words[:2].view(np.int64) if kind == "i64" else from_words(words, kind)
+        print("result:", values[0])
         words = words[2 if kind == "i64" else 1:]
-    print(f"{KERNEL['target']} {width}x{height} PEs, {images['cycles'].view(np.int64).max()} cycles")
+    cycles = images["cycles"].view(np.int64).max()
+    print(f"{KERNEL['target']} {width}x{height} PEs, {cycles} cycles")
 
 
 def run_images(options: Any) -> None:
