@@ -1,5 +1,10 @@
+add_subdirectory(analysis)
+add_subdirectory(emit)
 add_subdirectory(include)
+add_subdirectory(lift)
+add_subdirectory(marks)
 add_subdirectory(plugin)
+add_subdirectory(prepare)
 add_subdirectory(rules)
 
 get_property(core GLOBAL PROPERTY TESSERA_CORE_LIBRARIES)

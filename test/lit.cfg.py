@@ -30,6 +30,7 @@ config.substitutions += [
     ("%cxx", "clang++ -std=c++20"),
     ("%cc", "clang"),
     ("%kernels", str(source / "test" / "kernels")),
+    ("%same", f"/usr/bin/python3 {source}/test/same.py %t"),
     ("%source", str(source)),
     ("%build", str(build)),
     ("%python", "/usr/bin/python3"),

@@ -19,6 +19,8 @@ struct Compilation {
 
   /// The plugin, not the user, turned on source locations in the IR.
   bool addedLocations = false;
+  /// The program links OpenMP's runtime.
+  bool usesOpenMp = false;
 };
 
 } // namespace tessera

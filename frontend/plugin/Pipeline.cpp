@@ -1,5 +1,6 @@
 #include "frontend/plugin/Pipeline.h"
 
+#include "frontend/lift/Lift.h"
 #include "frontend/plugin/Compilation.h"
 
 #include "llvm/IR/DebugInfo.h"
@@ -16,7 +17,9 @@ struct TesseraPass : PassInfoMixin<TesseraPass> {
       : compilation(std::move(compilation)) {}
 
   PreservedAnalyses run(Module &module, ModuleAnalysisManager &analyses) {
+    MapVector<Function *, Marks> marks = takeMarks(module);
     rules::applyRules(*compilation, module);
+    liftStencils(*compilation, module, marks);
     if (compilation->addedLocations)
       StripDebugInfo(module);
     return PreservedAnalyses::none();

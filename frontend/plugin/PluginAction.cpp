@@ -1,5 +1,6 @@
 #include "frontend/plugin/PluginAction.h"
 
+#include "frontend/marks/MarkConsumer.h"
 #include "frontend/plugin/Compilation.h"
 #include "frontend/plugin/Pipeline.h"
 
@@ -27,6 +28,7 @@ bool PluginAction::ParseArgs(const CompilerInstance &compiler,
 std::unique_ptr<ASTConsumer> PluginAction::CreateASTConsumer(CompilerInstance &compiler,
                                                              StringRef) {
   auto compilation = std::make_shared<Compilation>(compiler, options);
+  compilation->usesOpenMp = compiler.getLangOpts().OpenMP && !compiler.getLangOpts().OpenMPSimd;
 
   // Code generation starts before we know whether the file has marks, so it always tracks
   // locations. The pass removes them again.
@@ -40,6 +42,7 @@ std::unique_ptr<ASTConsumer> PluginAction::CreateASTConsumer(CompilerInstance &c
 
   std::vector<std::unique_ptr<ASTConsumer>> consumers;
   consumers.push_back(rules::createConsumer(compilation));
+  consumers.push_back(createMarkConsumer(*compilation));
   return std::make_unique<MultiplexConsumer>(std::move(consumers));
 }
 

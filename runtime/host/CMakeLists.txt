@@ -3,6 +3,8 @@ set(sources
   Direct.cpp
   Grid.cpp
   Machine.cpp
+  Entry.cpp
+  EntryVerify.cpp
   OpenMp.cpp
   Plan.cpp
   Prefetcher.cpp

@@ -1,0 +1,308 @@
+// Puts each access in a form whose address is a polynomial in counters and wrapped counters.
+#include "frontend/analysis/Plan.h"
+#include "frontend/analysis/Rotation.h"
+
+using namespace llvm;
+
+namespace tessera::lift {
+namespace {
+
+/// A clamp on each side of three axes gives this many cases.
+constexpr size_t mostCases = 27;
+constexpr int64_t widestWrap = 8;
+
+Ex withoutExtension(Ex symbol) { return symbol->is(Instruction::SExt) ? (*symbol)[0] : symbol; }
+
+/// Visits the symbols of an address, and of the addresses of the tables that it goes through.
+void forEachTerm(ExprPool &pool, Ex address, function_ref<void(ArrayRef<Ex>)> visit) {
+  std::vector<RangeNeed> unused;
+  Polynomial whole = polynomialOf(pool, address, &unused);
+  for (const auto &term : whole.terms())
+    visit(term.first);
+  Ex base = baseOf(address);
+  if (base->kind == Expr::Read)
+    forEachTerm(pool, (*base)[0], visit);
+}
+
+class AccessSimplifier {
+public:
+  AccessSimplifier(Plan &plan, Sweep &sweep)
+      : plan(plan), pool(plan.pool), sweep(sweep), rotation(plan) {}
+
+  /// A stride that swaps with its grid must be the same in both grids.
+  void steadyStrides() {
+    for (Ex address : allAddresses())
+      forEachTerm(pool, address, [&](ArrayRef<Ex> factors) {
+        if (!all_of(factors, [&](Ex factor) { return plan.isPerStep(factor); }))
+          for (Ex factor : factors)
+            if (plan.isPerStep(factor))
+              rotation.steadyValueOf(factor);
+      });
+  }
+
+  void run() {
+    sweep.rewrite(plan.steadier());
+    findWraps();
+    splitChoices();
+    simplifyPositionTests();
+  }
+
+private:
+  SmallVector<Ex> allAddresses() {
+    SmallVector<Ex> addresses =
+        map_to_vector(sweep.accesses, [](Access &access) { return access.address; });
+    walk(map_to_vector(sweep.expressions(), [](Ex *expr) { return *expr; }), [&](Ex part) {
+      if (part->kind == Expr::Read && !part->code)
+        addresses.push_back((*part)[0]);
+      return !part->isInvariant();
+    });
+    return addresses;
+  }
+
+  /// The polynomial less one counter, if it is that counter plus something known on entry.
+  std::optional<std::pair<Ex, Polynomial>> asShiftedCounter(const Polynomial &value) {
+    for (Ex counter : sweep.counters()) {
+      Polynomial rest = value - Polynomial::symbol(counter);
+      if (all_of(rest.symbols(), [](Ex symbol) { return symbol->isInvariant(); }))
+        return {{counter, rest}};
+    }
+    return std::nullopt;
+  }
+
+  Ex wrap(Ex counter, const Polynomial &shift, const Polynomial &period) {
+    Polynomial index = Polynomial::symbol(counter) + shift;
+    plan.require(sweep, {{index + period, 0, INT64_MAX}, {period * 2 - index, 1, INT64_MAX}},
+                 sweep.condition);
+    return pool.make(Expr::Wrap, pool.word, {index.toExpr(pool), period.toExpr(pool)});
+  }
+
+  /// `(i + n - 1) % n`, or `(i - 1) & (n - 1)` for a constant power of two.
+  Ex matchRemainder(Ex value) {
+    bool masks = value->is(Instruction::And) && isMask_64((*value)[1]->constant().value_or(0));
+    if (!masks && !value->is(Instruction::SRem) && !value->is(Instruction::URem))
+      return nullptr;
+    std::vector<RangeNeed> needs;
+    Polynomial dividend = polynomialOf(pool, (*value)[0], &needs);
+    Polynomial period = polynomialOf(pool, (*value)[1], &needs) + masks;
+    auto shifted = asShiftedCounter(dividend);
+    if (!shifted || !(*value)[1]->isInvariant())
+      return nullptr;
+    auto &[counter, shift] = *shifted;
+    if ((plan.extents[counter] - period).constant().value_or(0) > widestWrap ||
+        (period.constant() && !plan.extents[counter].constant()))
+      return nullptr;
+    if (!masks)
+      needs.push_back({dividend, 0, INT64_MAX});
+    plan.require(sweep, needs, sweep.condition);
+    Polynomial turns = (shift + period.constant().value_or(0) / 2).quotient(period);
+    return pool.narrow(wrap(counter, shift - turns * period, period), value->type, true);
+  }
+
+  /// `i == 0 ? n - 1 : i - 1` and its like. The guess is confirmed on entry, for every `i`.
+  Ex matchChoice(Ex value) {
+    if (!value->is(Instruction::Select) || value->variables.size() != 1 ||
+        value->readsWrittenCells || !is_contained(sweep.counters(), value->variables[0]))
+      return nullptr;
+    Ex counter = value->variables[0];
+    Polynomial extent = plan.extents[counter];
+    std::vector<RangeNeed> unused;
+    auto at = [&](const Polynomial &index, const Polynomial &of) {
+      return of.substitute(
+          [&](Ex symbol) { return symbol == counter ? index : Polynomial::symbol(symbol); });
+    };
+    for (bool edgeIfTrue : {true, false}) {
+      Polynomial edge = polynomialOf(pool, (*value)[edgeIfTrue ? 1 : 2], &unused);
+      Polynomial plain = polynomialOf(pool, (*value)[edgeIfTrue ? 2 : 1], &unused);
+      SmallVector<Literal> tests = pool.literalsOf((*value)[0]);
+      if (tests.size() != 1 || !asShiftedCounter(plain))
+        continue;
+      auto test = relationOf(pool, {tests[0].atom, tests[0].holds == edgeIfTrue}, &unused);
+      for (int64_t side : {-1, 1}) {
+        Polynomial end = side < 0 ? 0 : extent - 1;
+        std::optional<int64_t> margin = test ? at(end, test->difference).constant() : std::nullopt;
+        if (!margin || at(end, plain - edge) != extent * side)
+          continue;
+        int64_t cells = test->kind == Relation::Zero       ? *margin == 0
+                        : test->kind == Relation::Positive ? *margin
+                                                           : 0;
+        if (cells < 1 || cells > widestWrap)
+          continue;
+        Polynomial origin = plain - Polynomial::symbol(counter) - side * cells;
+        Ex wrapped = pool.narrow(pool.add(wrap(counter, side * cells, extent), origin.toExpr(pool)),
+                                 value->type, true);
+        confirmations.push_back(
+            {pool.both(sweep.condition, pool.negate(pool.equal(value, wrapped))),
+             {},
+             value->where,
+             "an index does not wrap around as it seemed to"});
+        return wrapped;
+      }
+    }
+    return nullptr;
+  }
+
+  void findWraps() {
+    Rewriter wrapped(pool);
+    DenseSet<Ex> seen;
+    for (Ex address : allAddresses())
+      forEachTerm(pool, address, [&](ArrayRef<Ex> factors) {
+        for (Ex value : map_range(factors, withoutExtension))
+          if (!plan.isPerStep(value) && seen.insert(value).second)
+            if (Ex match =
+                    value->is(Instruction::Select) ? matchChoice(value) : matchRemainder(value))
+              wrapped.replace(value, match);
+      });
+    sweep.rewrite(wrapped);
+    append_range(sweep.checks, confirmations);
+  }
+
+  struct Case {
+    Ex address, mask;
+  };
+
+  /// `u[c ? i : j]` is `u[i]` where `c` holds and `u[j]` elsewhere.
+  SmallVector<Case> casesOf(Ex address, Ex mask) {
+    SmallVector<Case> done, pending = {{address, mask}};
+    while (!pending.empty()) {
+      Case next = pending.pop_back_val();
+      Ex choice = nullptr;
+      forEachTerm(pool, next.address, [&](ArrayRef<Ex> factors) {
+        for (Ex value : map_range(factors, withoutExtension))
+          if (value->is(Instruction::Select) && !plan.isPerStep(value))
+            choice = value;
+      });
+      if (!choice) {
+        done.push_back(next);
+      } else {
+        for (bool first : {false, true}) {
+          Rewriter chosen(pool);
+          chosen.replace(choice, (*choice)[first ? 1 : 2]);
+          Ex where = pool.both(next.mask, first ? (*choice)[0] : pool.negate((*choice)[0]));
+          if (where != pool.truth(false))
+            pending.push_back({chosen(next.address), where});
+        }
+      }
+      if (done.size() + pending.size() > mostCases)
+        return {{address, mask}};
+    }
+    return done;
+  }
+
+  void splitChoices() {
+    DenseMap<Ex, SmallVector<Ex>> pieces;
+    DenseSet<Ex> tableEntries;
+    for (Ex address : allAddresses())
+      tableEntries.insert(baseOf(address));
+    Rewriter split(pool, [&](Ex part) {
+      if (part->kind != Expr::Read || plan.isPerStep(part) ||
+          (part->type == pool.word && tableEntries.contains(part)))
+        return part;
+      Ex value = nullptr;
+      SmallVector<Ex> reads;
+      for (Case option : casesOf((*part)[0], (*part)[1])) {
+        reads.push_back(pool.remake(*part, {option.address, option.mask}));
+        value = value ? pool.select(option.mask, reads.back(), value) : reads.back();
+      }
+      if (!value)
+        value = pool.input(Constant::getNullValue(part->type));
+      pieces[value] = reads;
+      return value;
+    });
+    sweep.rewrite(split);
+    std::vector<Access> accesses;
+    for (Access access : sweep.accesses) {
+      if (access.read) {
+        for (Ex read : pieces.lookup(access.read))
+          accesses.push_back({read, nullptr, (*read)[0], (*read)[1], access.where});
+        continue;
+      }
+      for (Case option : casesOf(access.address, access.mask)) {
+        access.address = option.address, access.mask = option.mask;
+        accesses.push_back(access);
+      }
+    }
+    sweep.accesses = std::move(accesses);
+  }
+
+  /// Makes `i + 1 < n` a comparison of the bare counter, which the back ends can split a box at.
+  void simplifyPositionTests() {
+    std::vector<RangeNeed> needs;
+    Rewriter simple(pool, [&](Ex part) {
+      if (!part->is(Instruction::ICmp) || part->predicate == CmpInst::ICMP_ULT ||
+          plan.isPerStep(part))
+        return part;
+      std::vector<RangeNeed> own;
+      Relation relation = *relationOf(pool, {part, true}, &own);
+      for (int64_t sign : {1, -1})
+        if (auto shifted = asShiftedCounter(relation.difference * sign)) {
+          for (Ex side : part->operands)
+            if (side->type == pool.word && relation.kind == Relation::Positive)
+              own.push_back(RangeNeed::moderate(polynomialOf(pool, side, &own)));
+          append_range(needs, own);
+          Ex counter = shifted->first, bound = (shifted->second * -1).toExpr(pool);
+          return relation.kind == Relation::Zero ? pool.equal(counter, bound)
+                 : sign > 0                      ? pool.less(bound, counter)
+                                                 : pool.less(counter, bound);
+        }
+      return part;
+    });
+    sweep.rewrite(simple);
+    plan.require(sweep, needs, sweep.condition);
+  }
+
+  Plan &plan;
+  ExprPool &pool;
+  Sweep &sweep;
+  Rotation rotation;
+  std::vector<Check> confirmations;
+};
+
+} // namespace
+
+void simplifyAccesses(Plan &plan) {
+  for (Sweep &sweep : plan.sweeps)
+    AccessSimplifier(plan, sweep).steadyStrides();
+  for (Sweep &sweep : plan.sweeps)
+    AccessSimplifier(plan, sweep).run();
+}
+
+void listReadOnlyCells(Plan &plan, Sweep &sweep) {
+  erase_if(sweep.accesses, [](const Access &access) { return access.read && !access.read->code; });
+  SmallSetVector<Ex, 16> values;
+  auto addParts = [&](Ex address, Ex mask) {
+    values.insert(mask);
+    DenseSet<Ex> tableEntries;
+    for (Ex base = baseOf(address); base->kind == Expr::Read; base = baseOf((*base)[0]))
+      tableEntries.insert(base);
+    forEachTerm(plan.pool, address, [&](ArrayRef<Ex> factors) {
+      for (Ex factor : factors)
+        if (!tableEntries.contains(factor) && !plan.isPerStep(factor))
+          values.insert(factor);
+    });
+  };
+  for (const Access &access : sweep.accesses) {
+    addParts(access.address, access.mask);
+    if (access.value)
+      values.insert(access.value);
+  }
+  for (const Carried &carried : sweep.carried)
+    values.insert(carried.next);
+
+  std::vector<Access> found;
+  for (unsigned i = 0; i < values.size(); ++i) {
+    Ex value = values[i];
+    if (value->kind != Expr::Read) {
+      if (!plan.isPerStep(value))
+        values.insert_range(value->operands);
+    } else if (!value->code &&
+               (!plan.isPerStep(value) || (baseOf((*value)[0])->isInvariant() &&
+                                           (*value)[0]->variables == ArrayRef(plan.step)))) {
+      found.push_back({value, nullptr, (*value)[0], (*value)[1], value->where});
+      addParts((*value)[0], (*value)[1]);
+    }
+  }
+  sort(found, [](const Access &a, const Access &b) { return a.read->id < b.read->id; });
+  sweep.accesses.insert(sweep.accesses.begin(), found.begin(), found.end());
+}
+
+} // namespace tessera::lift

@@ -1,0 +1,136 @@
+// Chooses where each sweep's coordinates and each field's subscripts start.
+#include "frontend/analysis/Plan.h"
+
+using namespace llvm;
+
+namespace tessera::lift {
+namespace {
+
+/// A larger constant offset is a shift of the whole field, not a neighbour.
+constexpr int64_t farthestNeighbour = 16;
+
+/// A subscript that follows one counter of its sweep: `start + sign * counter`, perhaps wrapped.
+struct Following {
+  Sweep::Dimension *dimension;
+  int64_t sign;
+  Polynomial start;
+  bool wraps;
+};
+
+std::optional<Following> following(Plan &plan, Sweep &sweep, Polynomial subscript) {
+  bool wraps = false;
+  subscript = subscript.substitute([&](Ex symbol) {
+    wraps |= symbol->kind == Expr::Wrap;
+    return symbol->kind == Expr::Wrap ? polynomialOf(plan.pool, (*symbol)[0])
+                                      : Polynomial::symbol(symbol);
+  });
+  for (Sweep::Dimension &dimension : sweep.dimensions)
+    for (int64_t sign : {1, -1}) {
+      Polynomial start = subscript - Polynomial::symbol(dimension.counter) * sign;
+      if (all_of(start.symbols(), [](Ex symbol) { return symbol->isInvariant(); }))
+        return Following{&dimension, sign, start, wraps};
+    }
+  return std::nullopt;
+}
+
+/// Under `i == 0`, the subscript 1 is `i + 1`: a neighbour, and not a far-off row.
+void followPositionTests(Plan &plan, Sweep &sweep) {
+  for (Access &access : sweep.accesses)
+    for (Literal test : plan.pool.literalsOf(access.mask)) {
+      std::optional<Relation> relation = relationOf(plan.pool, test);
+      std::optional<Following> pinned = relation && relation->kind == Relation::Zero
+                                            ? following(plan, sweep, relation->difference)
+                                            : std::nullopt;
+      if (!pinned)
+        continue;
+      for (auto [dim, subscript] : enumerate(access.subscripts))
+        for (const Access &other : sweep.accesses) {
+          if (other.subscripts.size() != access.subscripts.size() ||
+              any_of(subscript.symbols(), [](Ex s) { return !s->isInvariant(); }))
+            continue;
+          Polynomial moved = subscript + relation->difference * pinned->sign;
+          if (std::abs((moved - other.subscripts[dim]).constant().value_or(INT32_MAX)) <=
+              farthestNeighbour)
+            subscript = moved;
+        }
+    }
+}
+
+class Aligner {
+public:
+  explicit Aligner(Plan &plan) : plan(plan) {}
+
+  void align(Sweep &sweep) {
+    followPositionTests(plan, sweep);
+    // Only sums may be taken in another order, and the back ends are the ones to tell.
+    bool isFree = !sweep.ordered && sweep.carried.empty();
+    SmallVector<Access *> accesses = to_vector(make_pointer_range(sweep.accesses));
+    stable_sort(accesses, [&](Access *a, Access *b) {
+      auto merit = [&](Access *access) {
+        return std::tuple(access->field->rank(), shifts.contains({access->field, 0}),
+                          access->writes());
+      };
+      return merit(a) > merit(b);
+    });
+
+    DenseMap<Ex, unsigned> axisOf;
+    for (bool wrapped : {false, true})
+      for (Access *access : accesses)
+        for (auto [dim, subscript] : enumerate(access->subscripts)) {
+          std::optional<Following> follows = following(plan, sweep, subscript);
+          if (!follows || follows->wraps != wrapped)
+            continue;
+          Sweep::Dimension &dimension = *follows->dimension;
+          bool isNew = axisOf.try_emplace(dimension.counter, dim).second;
+          if (isNew && (follows->sign > 0 || isFree)) {
+            dimension.reversed = follows->sign < 0;
+            auto shift = shifts.try_emplace({access->field, dim},
+                                            dimension.reversed ? 0 : follows->start.symbolicPart());
+            dimension.start = follows->start - shift.first->second;
+          }
+          Polynomial gap = follows->start - dimension.start;
+          shifts.try_emplace({access->field, dim}, std::abs(gap.constantTerm()) > farthestNeighbour
+                                                       ? gap
+                                                       : gap.symbolicPart());
+        }
+    if (isFree)
+      stable_sort(sweep.dimensions, [&](auto &a, auto &b) {
+        return axisOf.lookup(a.counter) < axisOf.lookup(b.counter);
+      });
+  }
+
+  void applyShifts() {
+    for (Sweep &sweep : plan.sweeps)
+      for (Access &access : sweep.accesses)
+        for (auto [dim, subscript] : enumerate(access.subscripts))
+          subscript = subscript - shifts.lookup({access.field, dim});
+    for (Field &field : plan.fields)
+      for (unsigned dim = 0; dim < field.rank(); ++dim) {
+        Polynomial bytes = shifts.lookup({&field, dim}) * field.strides[dim];
+        if (unsigned level = std::min(dim, field.tables))
+          field.tableOffsets[level - 1] = field.tableOffsets[level - 1] + bytes;
+        else
+          for (Ex &origin : field.origins)
+            origin =
+                plan.pool.make(Expr::Offset, plan.pool.word, {origin, bytes.toExpr(plan.pool)});
+      }
+  }
+
+private:
+  Plan &plan;
+  DenseMap<std::pair<Field *, unsigned>, Polynomial> shifts;
+};
+
+} // namespace
+
+void alignCoordinates(Plan &plan) {
+  SmallVector<Sweep *> sweeps = to_vector(make_pointer_range(plan.sweeps));
+  stable_sort(sweeps,
+              [](Sweep *a, Sweep *b) { return a->dimensions.size() > b->dimensions.size(); });
+  Aligner aligner(plan);
+  for (Sweep *sweep : sweeps)
+    aligner.align(*sweep);
+  aligner.applyShifts();
+}
+
+} // namespace tessera::lift

@@ -1,0 +1,498 @@
+// Recovers fields and subscripts from addresses.
+//
+// An address has many readings: `n - 1` is the last cell of row 0, or cell -1 of row 1. Any of them
+// gives the right address, so the choices here affect only whether the checks on entry pass. Those
+// require that fields do not overlap, and that no row runs into the next.
+#include "frontend/analysis/Plan.h"
+#include "frontend/analysis/Rotation.h"
+
+using namespace llvm;
+
+namespace tessera::lift {
+namespace {
+
+/// No halo is wider, and a coefficient up to this multiple of a stride moves along the same axis.
+constexpr int64_t nearby = 16, largestMultiple = 4;
+constexpr int64_t unknownCost = 1000;
+
+/// An address as a root pointer, an offset into each table on the way, and one to the cell.
+struct Path {
+  /// The root on each step of its period, and what tells roots apart.
+  std::vector<Ex> roots;
+  std::vector<Polynomial> keys;
+  SmallVector<Polynomial, 3> offsets;
+};
+
+struct Axis {
+  unsigned level;
+  Polynomial stride;
+  /// What the field's first access covers. Other accesses are read so as to stay close to it.
+  Polynomial start, extent;
+};
+
+struct Layout {
+  Field *field;
+  Path path;
+  int64_t cellBytes;
+  SmallVector<Axis, 3> axes;
+  /// For each level, the bytes that no axis accounts for, such as the offset of a member.
+  SmallVector<Polynomial, 3> residues;
+};
+
+struct Site {
+  Sweep *sweep;
+  Access *access;
+  Path path;
+  size_t rank = 0;
+};
+
+bool varies(Ex symbol) { return !symbol->isInvariant(); }
+SmallVector<Ex> movingSymbolsOf(const Polynomial &value) {
+  return filter_to_vector(value.symbols(), varies);
+}
+Polynomial fixedPart(const Polynomial &offset) { return offset - offset.termsWith(varies); }
+
+Polynomial magnitude(const Polynomial &value) {
+  return !value.terms().empty() && value.terms().begin()->second < 0 ? value * -1 : value;
+}
+
+std::optional<int64_t> smallMultiple(const Polynomial &value, const Polynomial &unit) {
+  std::optional<int64_t> ratio = value.exactQuotient(unit).value_or(Polynomial(0)).constant();
+  return ratio && *ratio != 0 && std::abs(*ratio) <= largestMultiple ? ratio : std::nullopt;
+}
+
+/// By how many steps `keys` is ahead of `others`, if they are the same cycle.
+std::optional<unsigned> turnBetween(ArrayRef<Polynomial> keys, ArrayRef<Polynomial> others) {
+  for (unsigned turn = 0; keys.size() == others.size() && turn < keys.size(); ++turn)
+    if (all_of(seq(keys.size()),
+               [&](size_t i) { return keys[i] == others[(i + turn) % keys.size()]; }))
+      return turn;
+  return std::nullopt;
+}
+
+class FieldFinder {
+public:
+  explicit FieldFinder(Plan &plan) : plan(plan), pool(plan.pool), rotation(plan) {}
+
+  /// True after a counter had to be split, which calls for a fresh start.
+  bool mustRestart = false;
+
+  bool run() {
+    plan.fields.clear();
+    for (Sweep &sweep : plan.sweeps) {
+      listReadOnlyCells(plan, sweep);
+      for (Access &access : sweep.accesses)
+        if (!addSite(sweep, access))
+          return false;
+    }
+    // The fullest view of an array decides its shape.
+    stable_sort(sites, [&](const Site &a, const Site &b) {
+      auto merit = [&](const Site &site) {
+        return std::pair(site.rank, site.access->mask == pool.truth(true));
+      };
+      return merit(a) > merit(b);
+    });
+    return all_of(sites, [&](Site &site) { return place(site) && !mustRestart; }) || mustRestart;
+  }
+
+private:
+  bool refuse(Refusal::Reason reason, const Site &site) {
+    std::string name =
+        nameOf(site.path.roots.empty() ? firstValueOf(site.access->address) : site.path.roots[0]);
+    return plan.refuse(reason, site.access->where, name.empty() ? "an array" : "'" + name + "'");
+  }
+
+  Ex firstValueOf(Ex expr) {
+    Rewriter first(pool);
+    for (const Loop &loop : plan.trace.loops)
+      for (const Carried &carried : loop.carried)
+        first.replace(carried.variable, first(carried.init));
+    return first(expr);
+  }
+
+  /// Reads an address as going through this many tables.
+  std::optional<Path> pathOf(const Site &site, unsigned tables) {
+    Path path;
+    std::vector<RangeNeed> needs;
+    Ex pointer = site.access->address;
+    for (unsigned level = 0; level <= tables; ++level) {
+      if (level && pointer->kind != Expr::Read && pointer->kind != Expr::Load)
+        return std::nullopt;
+      Ex address = level ? (*pointer)[0] : pointer;
+      pointer = baseOf(address);
+      path.offsets.insert(path.offsets.begin(),
+                          pointer == address ? 0 : polynomialOf(pool, (*address)[1], &needs));
+    }
+    // A slot such as `t % 2` picks a buffer, just as a swapped pointer does.
+    Polynomial slot = path.offsets[0].termsWith(
+        [&](Ex symbol) { return varies(symbol) && rotation.periodOf(symbol); });
+    path.offsets[0] = path.offsets[0] - slot;
+    Ex root = pool.make(Expr::Offset, pool.word, {pointer, slot.toExpr(pool)});
+    std::optional<std::vector<Ex>> roots = rotation.valuesOf(root);
+    if (!roots)
+      return std::nullopt;
+    path.roots = *roots;
+    path.keys = rotation.keysOf(root, roots->size());
+    for (size_t period = 1; period < path.keys.size(); ++period)
+      if (path.keys.size() % period == 0 &&
+          std::equal(path.keys.begin() + period, path.keys.end(), path.keys.begin())) {
+        for (size_t step = period; step < path.roots.size(); ++step)
+          rotation.requireEqual(path.roots[step], path.roots[step - period]);
+        path.roots.resize(period);
+        path.keys.resize(period);
+      }
+    plan.require(*site.sweep, needs, pool.both(site.sweep->condition, site.access->mask));
+    return path;
+  }
+
+  bool addSite(Sweep &sweep, Access &access) {
+    Site site{&sweep, &access};
+    unsigned tables = 0;
+    for (Ex base = baseOf(access.address); base->kind == Expr::Read && !rotation.periodOf(base);
+         base = baseOf((*base)[0]))
+      ++tables;
+    std::optional<Path> path = tables < 3 ? pathOf(site, tables) : std::nullopt;
+    if (!path)
+      return refuse(Refusal::MovingArray, site);
+    site.path = *path;
+    for (const Polynomial &offset : path->offsets) {
+      if (any_of(offset.symbols(), [&](Ex symbol) { return plan.isData(symbol); }))
+        return refuse(Refusal::IndirectIndex, site);
+      if (any_of(offset.terms(), [](const auto &term) { return count_if(term.first, varies) > 1; }))
+        return refuse(Refusal::IrregularLayout, site);
+      site.rank += coefficientsOf(site, offset).size();
+    }
+    sites.push_back(site);
+    return true;
+  }
+
+  /// The distinct steps by which an offset moves, the outermost loop's first.
+  SmallVector<Polynomial, 3> coefficientsOf(const Site &site, const Polynomial &offset) {
+    SmallVector<Ex> symbols = movingSymbolsOf(offset);
+    Counters counters = site.sweep->counters();
+    auto depthOf = [&](Ex symbol) {
+      return counters.rend() -
+             find_if(reverse(counters), [&](Ex counter) { return symbol->uses(counter); });
+    };
+    stable_sort(symbols, [&](Ex a, Ex b) { return depthOf(a) < depthOf(b); });
+    SmallVector<Polynomial, 3> steps;
+    for (Ex symbol : symbols)
+      if (Polynomial step = magnitude(offset.coefficientOf(symbol)); !is_contained(steps, step))
+        steps.push_back(step);
+    return steps;
+  }
+
+  SmallVector<Polynomial, 3> stridesOf(const Site &site, unsigned level, int64_t cellBytes) {
+    SmallVector<Polynomial, 3> strides = coefficientsOf(site, site.path.offsets[level]);
+    bool isLast = level + 1 == site.path.offsets.size();
+    for (const Site &other : sites) {
+      if (other.path.offsets.size() != site.path.offsets.size() ||
+          !turnBetween(other.path.keys, site.path.keys))
+        continue;
+      SmallVector<Polynomial, 3> theirs = coefficientsOf(other, other.path.offsets[level]);
+      for (const Polynomial &step : theirs) {
+        auto *coarser =
+            find_if(strides, [&](const Polynomial &own) { return smallMultiple(own, step); });
+        if (coarser != strides.end())
+          *coarser = step;
+        else if (isLast && strides.size() == 1 && theirs.size() == 1 &&
+                 !smallMultiple(step, strides[0]))
+          strides.push_back(step); // a row and a column of an array that no sweep covers
+      }
+    }
+    stable_sort(strides, [](const Polynomial &a, const Polynomial &b) {
+      return a.degree() != b.degree() ? a.degree() > b.degree() : a.constant() > b.constant();
+    });
+    strides.erase(unique(strides), strides.end());
+    if (isLast ? strides.empty() || !strides.back().constant() : strides.empty())
+      strides.push_back(isLast ? cellBytes : 8);
+    return strides;
+  }
+
+  /// How far a counter in this offset moves along an axis, or 1 if none does.
+  Polynomial extentAlong(const Polynomial &subscript) {
+    for (Ex symbol : movingSymbolsOf(subscript)) {
+      if (symbol->kind == Expr::Wrap)
+        return polynomialOf(pool, (*symbol)[1]);
+      if (auto known = plan.extents.find(symbol); known != plan.extents.end())
+        return known->second;
+    }
+    return 1;
+  }
+
+  /// The part of each subscript that moves.
+  std::optional<std::vector<Polynomial>> movingParts(const Layout &layout, const Path &path) {
+    std::vector<Polynomial> parts(layout.axes.size());
+    for (auto [level, offset] : enumerate(path.offsets))
+      for (Ex symbol : movingSymbolsOf(offset)) {
+        Polynomial step = offset.coefficientOf(symbol);
+        auto axis = find_if(layout.axes, [&](const Axis &a) {
+          return a.level == level && smallMultiple(step, a.stride);
+        });
+        if (axis == layout.axes.end())
+          return std::nullopt;
+        Polynomial &part = parts[axis - layout.axes.begin()];
+        part = part + Polynomial::symbol(symbol) * *smallMultiple(step, axis->stride);
+      }
+    return parts;
+  }
+
+  Layout *newLayout(const Site &site, Type *cell) {
+    Layout layout{nullptr, site.path, int64_t(cell->getPrimitiveSizeInBits() / 8)};
+    for (auto [level, offset] : enumerate(site.path.offsets)) {
+      SmallVector<Polynomial, 3> strides = stridesOf(site, level, layout.cellBytes);
+      if (level + 1 < site.path.offsets.size() && strides.size() != 1)
+        return nullptr;
+      Polynomial rest = fixedPart(offset);
+      for (auto [index, stride] : enumerate(strides)) {
+        // A guarded access may start a little before its row.
+        Polynomial inner = index + 1 < strides.size() ? strides[index + 1] : 0;
+        int64_t slack =
+            std::min(nearby / 2 * inner.constant().value_or(0), stride.constant().value_or(0) / 4);
+        Polynomial start = (rest + slack).quotient(stride);
+        layout.axes.push_back({unsigned(level), stride, start});
+        rest = rest - start * stride;
+      }
+      layout.residues.push_back(rest);
+    }
+    std::optional<std::vector<Polynomial>> moving = movingParts(layout, site.path);
+    if (!moving || layout.axes.size() > 3 ||
+        *layout.axes.back().stride.constant() % layout.cellBytes)
+      return nullptr;
+    for (auto [axis, part] : zip(layout.axes, *moving)) {
+      axis.extent = extentAlong(part);
+      if (magnitude(part) != part)
+        axis.start = axis.start - axis.extent + 1;
+    }
+    layout.field = &plan.fields.emplace_back(Field{cell, unsigned(site.path.offsets.size() - 1)});
+    for (const Axis &axis : layout.axes) {
+      layout.field->strides.push_back(axis.stride);
+      layout.field->tableOffsets.push_back(
+          axis.level < layout.field->tables ? layout.residues[axis.level + 1] : 0);
+    }
+    for (Ex root : site.path.roots) {
+      layout.field->origins.push_back(
+          pool.make(Expr::Offset, pool.word, {root, layout.residues[0].toExpr(pool)}));
+      layout.field->names.push_back(nameOf(root));
+    }
+    return &layouts.emplace_back(layout);
+  }
+
+  /// A number, taking a symbol that is not one of the field's sizes for the width of a halo.
+  std::optional<int64_t> estimate(const Layout &layout, const Polynomial &value) {
+    return value
+        .substitute([&](Ex symbol) {
+          bool isHalo =
+              any_of(layout.axes,
+                     [&](const Axis &axis) {
+                       return axis.start.coefficientOf(symbol).constant().value_or(0) != 0 ||
+                              axis.extent.coefficientOf(symbol).constant().value_or(0) < 0;
+                     }) &&
+              none_of(layout.axes, [&](const Axis &axis) {
+                return axis.extent.coefficientOf(symbol).constantTerm() > 0;
+              });
+          return isHalo ? 3 : Polynomial::symbol(symbol);
+        })
+        .constant();
+  }
+
+  /// By how many cells a range of subscripts would widen an axis.
+  int64_t growth(const Layout &layout, const Axis &axis, const Polynomial &start,
+                 const Polynomial &extent) {
+    std::optional<int64_t> below = estimate(layout, axis.start - start);
+    std::optional<int64_t> above = estimate(layout, start + extent - axis.start - axis.extent);
+    if (!below && !above)
+      return unknownCost;
+    return std::max<int64_t>(below.value_or(0), 0) + std::max<int64_t>(above.value_or(0), 0);
+  }
+
+  struct Fit {
+    std::vector<Polynomial> subscripts;
+    int64_t cost;
+  };
+
+  /// The cheapest way to spread `rest` over the axes from this one on.
+  std::optional<Fit> spread(const Layout &layout, const Path &path, ArrayRef<Polynomial> moving,
+                            size_t index, Polynomial rest) {
+    bool startsLevel = index == layout.axes.size() || index == 0 ||
+                       layout.axes[index].level != layout.axes[index - 1].level;
+    if (startsLevel && rest != 0)
+      return std::nullopt;
+    if (index == layout.axes.size())
+      return Fit{{}, 0};
+    const Axis &axis = layout.axes[index];
+    if (startsLevel)
+      rest = fixedPart(path.offsets[axis.level]) - layout.residues[axis.level];
+    Polynomial extent = extentAlong(moving[index]);
+    std::optional<Fit> best;
+    for (int64_t adjustment : {0, -1, 1}) {
+      // Relative to the first access, so that what both have in common cancels.
+      Polynomial common = 0;
+      for (const Axis &inner : drop_begin(layout.axes, index))
+        if (inner.level == axis.level)
+          common = common + inner.start * inner.stride;
+      Polynomial start = axis.start + (rest - common).quotient(axis.stride) + adjustment;
+      std::optional<Fit> fit = spread(layout, path, moving, index + 1, rest - start * axis.stride);
+      if (!fit)
+        continue;
+      Polynomial lowest = magnitude(moving[index]) == moving[index] ? start : start - extent + 1;
+      int64_t cost = growth(layout, axis, lowest, extent);
+      // A whole box at an unknown distance is another component, unless it is just a row away.
+      Polynomial distance = lowest - axis.start;
+      bool isWhole = extent != 1 && estimate(layout, extent - axis.extent);
+      if (cost == unknownCost && isWhole && distance.degree() >= extent.degree())
+        continue;
+      fit->subscripts.insert(fit->subscripts.begin(), moving[index] + start);
+      fit->cost += cost;
+      if (!best || fit->cost < best->cost)
+        best = fit;
+    }
+    return best;
+  }
+
+  /// A flat index that only the running program knows, such as that of a source, is divided then.
+  void divideAtRunTime(const Layout &layout, std::vector<Polynomial> &subscripts) {
+    size_t first = layout.field->tables;
+    auto isOpaque = [&](Ex symbol) {
+      return varies(symbol)
+                 ? symbol->kind != Expr::Counter && symbol->kind != Expr::Wrap
+                 : none_of(layout.axes, [&](const Axis &axis) {
+                     return is_contained((axis.start + axis.extent * 1024).symbols(), symbol);
+                   });
+    };
+    if (first + 1 == subscripts.size() || none_of(subscripts.back().symbols(), isOpaque) ||
+        any_of(subscripts.back().symbols(), [](Ex s) { return s->kind == Expr::Counter; }) ||
+        any_of(drop_end(drop_begin(subscripts, first)),
+               [](const Polynomial &s) { return any_of(s.symbols(), varies); }))
+      return;
+    // In cells, so that the back ends need no wide arithmetic.
+    Polynomial unit = layout.axes.back().stride, flat = 0;
+    SmallVector<Polynomial, 3> pitches;
+    for (size_t i = first; i < subscripts.size(); ++i) {
+      pitches.push_back(layout.axes[i].stride.quotient(unit));
+      if (pitches.back() * unit != layout.axes[i].stride)
+        return;
+      flat = flat + subscripts[i] * pitches.back();
+    }
+    for (size_t i = first; i < subscripts.size(); ++i) {
+      const Polynomial &pitch = pitches[i - first];
+      subscripts[i] = pitch == 1
+                          ? flat
+                          : Polynomial::symbol(pool.divide(flat.toExpr(pool), pitch.toExpr(pool)));
+      flat = flat - subscripts[i] * pitch;
+    }
+  }
+
+  /// Code may index one array by its own width here, and by that of a grid like it there.
+  void unifyStrides(const Layout &layout, const Path &path) {
+    for (Ex symbol : movingSymbolsOf(path.offsets.back()))
+      for (const Axis &axis : layout.axes)
+        for (Ex theirs : path.offsets.back().coefficientOf(symbol).symbols())
+          for (Ex ours : axis.stride.symbols()) {
+            auto swap = [&](Ex part) { return Polynomial::symbol(part == theirs ? ours : part); };
+            bool areVariables = all_of(ArrayRef{ours, theirs}, [](Ex size) {
+              return findPart(size, [](Ex part) { return part->kind == Expr::Load; });
+            });
+            if (ours == theirs || !areVariables ||
+                path.offsets.back().coefficientOf(symbol).substitute(swap) != axis.stride)
+              continue;
+            plan.checks.push_back({pool.negate(pool.equal(ours, theirs)),
+                                   {},
+                                   symbol->where,
+                                   "an array is indexed by two different widths"});
+            plan.assumeEqual(theirs, ours);
+            mustRestart = true;
+            return;
+          }
+  }
+
+  /// One loop over a whole array, such as a copy, becomes a loop over rows and one over columns.
+  bool splitsFlatLoop(const Site &site, const Layout &layout, ArrayRef<Polynomial> moving) {
+    size_t index =
+        find_if(moving, [](const Polynomial &part) { return part != 0; }) - moving.begin();
+    if (index == moving.size() || index <= layout.field->tables ||
+        site.sweep->dimensions.size() >= 3)
+      return false;
+    const Axis &axis = layout.axes[index];
+    std::optional<Polynomial> row = layout.axes[index - 1].stride.exactQuotient(axis.stride);
+    for (Ex counter : site.sweep->counters()) {
+      Polynomial extent = plan.extents[counter];
+      auto fits = [&](const Polynomial &room) {
+        return estimate(layout, extent - room).value_or(unknownCost) <= 0;
+      };
+      bool isClipped = extent.symbols().size() == 1 && extent.symbols()[0]->is(Instruction::Select);
+      if (moving[index] != Polynomial::symbol(counter) || !row || isClipped || fits(*row) ||
+          (!row->constant() && (fits(nearby) || fits(axis.extent + nearby))))
+        continue;
+      splitCounter(plan, *site.sweep, counter, *row);
+      return mustRestart = true;
+    }
+    return false;
+  }
+
+  bool place(Site &site) {
+    Access &access = *site.access;
+    Type *cell = (access.read ? access.read : access.value)->type;
+    std::optional<Fit> best;
+    Layout *chosen = nullptr;
+    Path path = site.path;
+    auto consider = [&](Layout &layout) {
+      // `rows[0][j]` looks like a plain array until `rows[i][j]` is known.
+      std::optional<Path> own = site.path;
+      if (layout.field->tables >= site.path.offsets.size())
+        own = pathOf(site, layout.field->tables);
+      if (!own || own->offsets.size() != layout.path.offsets.size() ||
+          !turnBetween(own->keys, layout.path.keys) ||
+          layout.cellBytes * 8 != int64_t(cell->getPrimitiveSizeInBits()))
+        return;
+      std::optional<std::vector<Polynomial>> moving = movingParts(layout, *own);
+      if (!moving && !mustRestart)
+        unifyStrides(layout, *own);
+      if (!moving || mustRestart || splitsFlatLoop(site, layout, *moving))
+        return;
+      std::optional<Fit> fit = spread(layout, *own, *moving, 0, 0);
+      if (fit && (fit->cost <= 4 * nearby || fit->cost % unknownCost <= 4 * nearby) &&
+          (!best || fit->cost < best->cost))
+        best = fit, chosen = &layout, path = *own;
+    };
+    for_each(layouts, consider);
+    if (mustRestart)
+      return true;
+    if (!best)
+      if (Layout *layout = newLayout(site, cell))
+        consider(*layout);
+    if (!best)
+      return mustRestart || refuse(Refusal::IrregularLayout, site);
+
+    access.field = chosen->field;
+    access.field->written |= access.writes();
+    if (cell->isFloatingPointTy())
+      access.field->cell = cell;
+    access.turn = *turnBetween(path.keys, chosen->path.keys);
+    for (auto [step, root] : enumerate(path.roots))
+      rotation.requireEqual(root, chosen->path.roots[(step + access.turn) % path.roots.size()]);
+    access.subscripts = best->subscripts;
+    divideAtRunTime(*chosen, access.subscripts);
+    return true;
+  }
+
+  Plan &plan;
+  ExprPool &pool;
+  Rotation rotation;
+  std::vector<Site> sites;
+  std::deque<Layout> layouts;
+};
+
+} // namespace
+
+bool findFields(Plan &plan) {
+  for (;;) {
+    FieldFinder finder(plan);
+    if (!finder.run())
+      return false;
+    if (!finder.mustRestart)
+      return true;
+  }
+}
+
+} // namespace tessera::lift

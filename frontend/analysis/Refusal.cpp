@@ -1,0 +1,27 @@
+#include "frontend/analysis/Refusal.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace tessera::lift {
+namespace {
+
+struct Wording {
+  const char *name, *cause, *wayOut;
+};
+
+constexpr Wording wordings[] = {
+#define REFUSAL(ID, NAME, CAUSE, WAY_OUT) {NAME, CAUSE, WAY_OUT},
+#include "frontend/analysis/Refusals.def"
+};
+
+} // namespace
+
+llvm::StringRef Refusal::name() const { return wordings[reason].name; }
+
+std::string Refusal::cause() const {
+  return llvm::formatv(/*Validate=*/false, wordings[reason].cause, subject);
+}
+
+llvm::StringRef Refusal::wayOut() const { return wordings[reason].wayOut; }
+
+} // namespace tessera::lift

@@ -1,0 +1,416 @@
+#include "frontend/analysis/Reshape.h"
+
+#include "frontend/analysis/Rotation.h"
+
+using namespace llvm;
+
+namespace tessera::lift {
+
+/// A stride up to this is a colouring, as in red-black. A longer one is a loop over tiles.
+constexpr int64_t longestColouring = 4;
+/// A loop over offsets with run-time bounds may reach this far from one side, or half of it from
+/// both.
+constexpr int64_t longestRunTimeRadius = 8;
+
+/// Makes everything in the sweep happen only where the mask holds.
+static void addMask(ExprPool &pool, Sweep &sweep, Ex mask) {
+  Rewriter masked(pool, [&](Ex part) {
+    bool isCell =
+        part->kind == Expr::Read && !findPart(mask, [&](Ex own) { return own == part; }) &&
+        (part->code || any_of(sweep.counters(), [&](Ex counter) { return part->uses(counter); }));
+    return isCell ? pool.remake(*part, {(*part)[0], pool.both((*part)[1], mask)}) : part;
+  });
+  sweep.rewrite(masked);
+  for (Access &access : sweep.accesses)
+    access.mask = pool.both(access.mask, mask);
+  for (Carried &carried : sweep.carried)
+    carried.next = pool.select(mask, carried.next, carried.variable);
+  for (Check &check : sweep.checks)
+    check.fails = pool.both(check.fails, mask);
+}
+
+static Ex newCounter(Plan &plan, const Polynomial &extent) {
+  Ex counter = plan.pool.fresh(Expr::Counter, plan.pool.word);
+  plan.extents[counter] = extent;
+  return counter;
+}
+
+std::pair<Ex, Ex> splitCounter(Plan &plan, Sweep &sweep, Ex counter, const Polynomial &inner) {
+  ExprPool &pool = plan.pool;
+  Polynomial whole = plan.extents[counter];
+  std::optional<Polynomial> rows = whole.exactQuotient(inner);
+  Ex width = inner.toExpr(pool);
+  Ex row = newCounter(
+      plan,
+      rows ? *rows : Polynomial::symbol(pool.divide((whole + inner - 1).toExpr(pool), width)));
+  Ex column =
+      newCounter(plan, rows ? inner : Polynomial::symbol(pool.minimum(width, whole.toExpr(pool))));
+  Ex flat = pool.add(pool.multiply(row, width), column);
+
+  // Two negative extents would make a positive product, and an empty box.
+  Ex isBackwards =
+      pool.both(pool.less(pool.integer(0), whole.toExpr(pool)), pool.less(width, pool.integer(1)));
+  plan.checks.push_back(
+      {pool.both(pool.project(sweep.condition, [](Ex atom) { return atom->isInvariant(); }),
+                 isBackwards),
+       {},
+       sweep.where,
+       "a row has no cells"});
+  std::vector<RangeNeed> needs;
+  Rewriter split(pool);
+  split.replace(counter, flat);
+  SmallVector<Ex> all = map_to_vector(sweep.expressions(), [](Ex *expr) { return *expr; });
+  walk(all, [&](Ex part) {
+    bool divides = part->is(Instruction::SDiv) || part->is(Instruction::UDiv);
+    bool leaves = part->is(Instruction::SRem) || part->is(Instruction::URem);
+    std::vector<RangeNeed> own;
+    if ((divides || leaves) &&
+        polynomialOf(pool, (*part)[0], &own) == Polynomial::symbol(counter) &&
+        polynomialOf(pool, (*part)[1], &own) == inner) {
+      split.replace(part, pool.narrow(divides ? row : column, part->type, true));
+      for (RangeNeed need : own) {
+        need.value = need.value.substitute(
+            [&](Ex s) { return polynomialOf(pool, s == counter ? flat : s); });
+        needs.push_back(need);
+      }
+    }
+    return part->uses(counter);
+  });
+  sweep.rewrite(split);
+  plan.require(sweep, needs, sweep.condition);
+
+  auto *place =
+      find_if(sweep.dimensions, [&](const Sweep::Dimension &d) { return d.counter == counter; });
+  place->counter = column;
+  sweep.dimensions.insert(place, {row});
+  if (!rows)
+    addMask(pool, sweep, pool.less(flat, whole.toExpr(pool)));
+  return {row, column};
+}
+
+namespace {
+
+class BoxMaker {
+public:
+  BoxMaker(Plan &plan, Sweep &sweep, ArrayRef<const Loop *> loops)
+      : plan(plan), pool(plan.pool), sweep(sweep), rotation(plan) {
+    for (const Loop *loop : loops)
+      nest.push_back({.where = loop->where,
+                      .counter = loop->counter,
+                      .first = loop->first,
+                      .stride = loop->stride,
+                      .spans = loop->spans});
+  }
+
+  bool run() {
+    for (size_t outer = nest.size(); outer-- > 0;)
+      for (size_t inner = outer + 1; inner < nest.size(); ++inner)
+        if (mergeTiles(outer, inner))
+          break;
+    for (Loop &loop : nest)
+      if (!addDimension(loop))
+        return false;
+    while (sweep.dimensions.size() < 3 && splitCollapsed())
+      ;
+    return sweep.dimensions.size() <= 3 ||
+           plan.refuse(Refusal::TooManyDimensions, nest.back().where);
+  }
+
+private:
+  void substitute(Rewriter &rewriter) {
+    sweep.rewrite(rewriter);
+    for (Loop &loop : nest)
+      rewrite(loop, rewriter);
+  }
+
+  static bool uses(const Polynomial &value, Ex counter) {
+    return any_of(value.symbols(), [&](Ex symbol) { return symbol->uses(counter); });
+  }
+
+  /// Joins a loop over tiles with the loop over one tile's cells.
+  bool mergeTiles(size_t outerIndex, size_t innerIndex) {
+    Loop &outer = nest[outerIndex], &inner = nest[innerIndex];
+    Polynomial tile = Polynomial::symbol(outer.counter);
+    auto own =
+        find_if(inner.spans, [&](const Polynomial &span) { return !uses(span, outer.counter); });
+    if (inner.stride != 1 || own == inner.spans.end())
+      return false;
+    Polynomial size = *own;
+    std::vector<Polynomial> spans;
+    for (const Polynomial &span : inner.spans)
+      if (span != size && uses(spans.emplace_back(span + size * tile), outer.counter))
+        return false;
+    if (spans.empty() && inner.first.coefficientOf(outer.counter) != size)
+      return false;
+    // The tiles cover as many cells as fit in them, which the usual bounds make plain.
+    for (const Polynomial &span : outer.spans)
+      if (outer.stride != size || !is_contained(spans, span))
+        spans.push_back(Polynomial::symbol(pool.divide((span + outer.stride - 1).toExpr(pool),
+                                                       outer.stride.toExpr(pool))) *
+                        size);
+    plan.checks.push_back(
+        {pool.both(pool.project(sweep.condition, [](Ex a) { return a->isInvariant(); }),
+                   pool.less(size.toExpr(pool), pool.integer(1))),
+         {},
+         inner.where,
+         "a tile has no cells"});
+
+    Ex cell = pool.fresh(Expr::Counter, pool.word);
+    Ex tileOfCell = pool.divide(cell, size.toExpr(pool));
+    Rewriter merged(pool);
+    merged.replace(outer.counter, tileOfCell);
+    merged.replace(inner.counter,
+                   pool.subtract(cell, pool.multiply(tileOfCell, size.toExpr(pool))));
+    inner.first = inner.first - inner.first.coefficientOf(outer.counter) * tile;
+    inner.counter = cell;
+    inner.spans = spans;
+    sweep.reordered |= innerIndex != outerIndex + 1;
+    tileNumbers.insert(tileOfCell);
+    nest.erase(nest.begin() + outerIndex);
+    substitute(merged);
+    return true;
+  }
+
+  /// The same value on every step, and at every point if `acrossRows`; or nothing.
+  std::optional<Polynomial> steady(const Polynomial &value, bool acrossRows) {
+    bool fine = true;
+    Polynomial result = value.substitute([&](Ex symbol) {
+      Ex same = plan.isPerStep(symbol) ? rotation.steadyValueOf(symbol) : nullptr;
+      // Rows that each know their own length, as in a vector of vectors, very likely agree.
+      if (!same && acrossRows && !plan.isData(symbol) &&
+          findPart(symbol, [](Ex part) { return part->kind == Expr::Read; }))
+        same = steadyAcrossRows(symbol);
+      fine &= same != nullptr;
+      return same ? polynomialOf(pool, same) : 0;
+    });
+    return fine ? std::optional(result) : std::nullopt;
+  }
+
+  Ex steadyAcrossRows(Ex symbol) {
+    Rewriter firstRow(pool);
+    for (Ex counter : sweep.counters())
+      firstRow.replace(counter, pool.integer(0));
+    Ex same = rotation.steadyValueOf(firstRow(symbol));
+    if (!same)
+      return nullptr;
+    plan.checks.push_back({pool.both(guard(), pool.negate(pool.equal(symbol, same))),
+                           plan.countersOf(sweep), symbol->where, "the rows differ in length"});
+    return same;
+  }
+
+  /// What is known of the sweep's condition without looking at any cell or any later counter.
+  Ex guard() {
+    Counters known = plan.countersOf(sweep);
+    return pool.project(sweep.condition, [&](Ex atom) {
+      return !plan.isData(atom) && all_of(atom->variables, [&](Ex v) {
+        return is_contained(known, v) || plan.timeVariable(v);
+      });
+    });
+  }
+
+  bool addDimension(Loop &loop) {
+    std::optional<int64_t> stride = loop.stride.constant();
+    bool isColouring =
+        stride && *stride > 1 && *stride <= longestColouring && loop.spans.size() == 1;
+    if (isColouring && addColouredDimension(loop, *stride))
+      return true;
+    for (Polynomial &span : loop.spans) {
+      std::optional<Polynomial> same = steady(span, true);
+      if (!same)
+        return plan.refuse(Refusal::VaryingBound, loop.where);
+      span = *same;
+    }
+    Ex trips = loop.tripCount(pool);
+    if (!trips->isInvariant())
+      return plan.refuse(Refusal::VaryingBound, loop.where);
+    plan.extents[loop.counter] = polynomialOf(pool, trips);
+    sweep.dimensions.push_back({loop.counter});
+    return true;
+  }
+
+  /// Visits every cell from the lowest start onwards, and masks off those of other colours.
+  bool addColouredDimension(Loop &loop, int64_t stride) {
+    Polynomial wobble = loop.first.termsWith([](Ex symbol) { return !symbol->isInvariant(); });
+    std::optional<Polynomial> extent = steady(loop.spans[0] + wobble, false);
+    if (!extent || any_of(wobble.symbols(), [&](Ex symbol) { return plan.isData(symbol); }))
+      return false;
+    // The start wobbles upwards from where it would be with every remainder at its least.
+    int64_t least = 0;
+    for (const auto &[factors, coefficient] : wobble.terms()) {
+      Ex choice = factors[0]->is(Instruction::SExt) ? (*factors[0])[0] : factors[0];
+      int64_t low = 0, high = stride - 1;
+      if (choice->is(Instruction::Select) && (*choice)[1]->constant() && (*choice)[2]->constant())
+        std::tie(low, high) =
+            std::minmax(*(*choice)[1]->constant(), *(*choice)[2]->constant(), std::less());
+      least += std::min(low * coefficient, high * coefficient);
+    }
+    Ex lead = (wobble - least).toExpr(pool);
+    plan.checks.push_back({pool.both(guard(), pool.less(lead, pool.integer(0))),
+                           plan.countersOf(sweep), loop.where, "a row starts before the box"});
+    Ex cell = newCounter(plan, *extent - least);
+    Ex moved = pool.subtract(cell, lead), by = pool.integer(stride);
+    Rewriter spread(pool);
+    spread.replace(pool.multiply(loop.counter, by), moved)
+        .replace(loop.counter, pool.divide(moved, by));
+    substitute(spread);
+    sweep.dimensions.push_back({cell});
+    Ex onColour = stride == 3 ? pool.remainder(moved, by)
+                              : pool.binary(Instruction::And, moved, pool.integer(stride - 1));
+    addMask(pool, sweep,
+            pool.both(pool.negate(pool.less(cell, lead)), pool.equal(onColour, pool.integer(0))));
+    return true;
+  }
+
+  /// A counter that an address divides stands for two loops, as after `collapse`.
+  bool splitCollapsed() {
+    SmallVector<Ex> addresses;
+    for (Ex *expr : sweep.expressions())
+      walk(*expr, [&](Ex part) {
+        if (part->kind == Expr::Read)
+          addresses.push_back((*part)[0]);
+        return !part->isInvariant();
+      });
+    for (const Access &access : sweep.accesses)
+      addresses.push_back(access.address);
+    for (Ex counter : sweep.counters()) {
+      std::vector<RangeNeed> unused;
+      Ex division = findPart(addresses, [&](Ex part) {
+        return (part->is(Instruction::SDiv) || part->is(Instruction::UDiv)) &&
+               !tileNumbers.contains(part) && (*part)[1]->isInvariant() &&
+               (*part)[1]->constant().value_or(3) > 2 &&
+               polynomialOf(pool, (*part)[0], &unused) == Polynomial::symbol(counter);
+      });
+      if (division) {
+        splitCounter(plan, sweep, counter, polynomialOf(pool, (*division)[1], &unused));
+        return true;
+      }
+    }
+    return false;
+  }
+
+  Plan &plan;
+  ExprPool &pool;
+  Sweep &sweep;
+  Rotation rotation;
+  std::vector<Loop> nest;
+  DenseSet<Ex> tileNumbers;
+};
+
+/// Whether an innermost loop reads the neighbours of a cell that the loops around it choose.
+bool runsOverOffsets(ExprPool &pool, const Loop &loop, ArrayRef<Ex> outerCounters) {
+  SmallVector<Ex> values;
+  for (const Carried &carried : loop.carried)
+    values.push_back(carried.next);
+  for (const Statement &statement : loop.body) {
+    if (statement.loop ||
+        (statement.kind == Statement::Write && statement.address->uses(loop.counter)))
+      return false;
+    values.push_back(statement.value);
+  }
+  return loop.stride == 1 && loop.spans.size() == 1 && findPart(values, [&](Ex part) {
+           if (part->kind != Expr::Read)
+             return false;
+           std::vector<RangeNeed> unused;
+           Polynomial address = polynomialOf(pool, (*part)[0], &unused),
+                      own = address.coefficientOf(loop.counter);
+           return own != 0 && any_of(outerCounters,
+                                     [&](Ex outer) { return address.coefficientOf(outer) == own; });
+         });
+}
+
+/// The statements of each iteration that might run. Fills `results` with the loop's results.
+Statements unroll(ExprPool &pool, const Statement &statement, Rewriter &results) {
+  const Loop &loop = *statement.loop;
+  int64_t lowest = loop.first.constant().value_or(-longestRunTimeRadius / 2);
+  Polynomial end = loop.first + loop.spans[0];
+  Statements unrolled;
+  Ex reachesTooFar =
+      pool.either(pool.less(loop.first.toExpr(pool), pool.integer(lowest)),
+                  pool.less(pool.integer(lowest + longestRunTimeRadius + 1), end.toExpr(pool)));
+  unrolled.push_back(Statement::abort(pool.both(statement.condition, reachesTooFar), loop.where,
+                                      "the radius is larger than the compiled one"));
+  SmallVector<Ex> values =
+      map_to_vector(loop.carried, [](const Carried &carried) { return carried.init; });
+  for (int64_t offset = lowest; offset <= lowest + longestRunTimeRadius; ++offset) {
+    Ex at = pool.integer(offset);
+    Ex runs = pool.both(pool.negate(pool.less(at, loop.first.toExpr(pool))),
+                        pool.less(at, end.toExpr(pool)));
+    DenseSet<Ex> own;
+    for (const Statement &inner : loop.body)
+      if (inner.kind == Statement::Read)
+        own.insert(inner.value);
+    Rewriter iteration(pool);
+    iteration.replace(loop.counter, (offset - loop.first).toExpr(pool));
+    for (auto [carried, value] : zip(loop.carried, values))
+      iteration.replace(carried.variable, value);
+    // Each read of the loop is made afresh, innermost first, and only if the iteration runs.
+    SmallVector<Ex> roots = map_to_vector(loop.carried,
+                                          [](const Carried &carried) { return carried.next; }),
+                    reads;
+    for (const Statement &inner : loop.body)
+      append_range(roots, ArrayRef{inner.condition, inner.value});
+    walk(roots, [&](Ex part) {
+      if (part->kind == Expr::Read &&
+          (own.contains(part) || (!part->code && part->uses(loop.counter))))
+        reads.push_back(part);
+      return !part->isInvariant();
+    });
+    sort(reads, OlderFirst());
+    for (Ex read : reads)
+      iteration.replace(read,
+                        pool.make(Expr::Read, read->type,
+                                  {iteration((*read)[0]), pool.both(iteration((*read)[1]), runs)},
+                                  read->code ? pool.nextSerial() : 0));
+    Statements body = loop.body;
+    rewrite(body, iteration);
+    for (Statement &inner : body) {
+      inner.condition = pool.both(inner.condition, runs);
+      unrolled.push_back(inner);
+    }
+    for (auto [carried, value] : zip(loop.carried, values))
+      value = pool.select(runs, iteration(carried.next), value);
+  }
+  for (auto [carried, value] : zip(loop.carried, values))
+    results.replace(carried.result, value);
+  return unrolled;
+}
+
+void unrollInside(ExprPool &pool, Loop &outer, SmallVector<Ex> counters) {
+  counters.push_back(outer.counter);
+  for (size_t i = 0; i < outer.body.size(); ++i) {
+    Statement statement = outer.body[i];
+    if (!statement.loop)
+      continue;
+    unrollInside(pool, *statement.loop, counters);
+    if (!runsOverOffsets(pool, *statement.loop, counters))
+      continue;
+    Rewriter results(pool);
+    Statements unrolled = unroll(pool, statement, results);
+    outer.body.erase(outer.body.begin() + i);
+    rewrite(outer, results);
+    outer.body.insert(outer.body.begin() + i, unrolled.begin(), unrolled.end());
+  }
+}
+
+} // namespace
+
+bool makeBox(Plan &plan, Sweep &sweep, ArrayRef<const Loop *> loops) {
+  return BoxMaker(plan, sweep, loops).run();
+}
+
+void unrollWeightLoops(Plan &plan, Statements &body) {
+  for (Statement &statement : body)
+    if (statement.loop)
+      unrollInside(plan.pool, *statement.loop, {});
+}
+
+bool followsFromExtents(Plan &plan, const Sweep &sweep, Literal literal) {
+  std::vector<RangeNeed> needs;
+  std::optional<Relation> relation = relationOf(plan.pool, literal, &needs);
+  return relation && needs.empty() && relation->kind != Relation::Zero &&
+         any_of(sweep.counters(), [&](Ex counter) {
+           return (relation->difference - plan.extents[counter]).constant().value_or(-1) >= 0;
+         });
+}
+
+} // namespace tessera::lift

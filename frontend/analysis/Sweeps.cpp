@@ -1,0 +1,189 @@
+// Cuts the loops of one step into perfect nests, and makes a box of each.
+#include "frontend/analysis/Plan.h"
+#include "frontend/analysis/Reshape.h"
+
+using namespace llvm;
+
+namespace tessera::lift {
+namespace {
+
+/// A loop on the way down to the statements of a sweep.
+struct Level {
+  const Loop *loop;
+  Ex entered;
+};
+
+class SweepFinder {
+public:
+  explicit SweepFinder(Plan &plan) : plan(plan), pool(plan.pool) {}
+
+  bool run(const Statements &body) {
+    Statements simplified = body;
+    unrollWeightLoops(plan, simplified);
+    if (!visit(simplified, {}))
+      return false;
+    exportCells();
+    if (none_of(plan.sweeps, [](const Sweep &sweep) {
+          return !sweep.dimensions.empty() && !sweep.onlyChecks();
+        }))
+      return plan.refuse(Refusal::NoLoop,
+                         plan.trace.timeLoop ? plan.trace.timeLoop->where : nullptr);
+    return all_of(plan.sweeps, [&](Sweep &sweep) { return finish(sweep); });
+  }
+
+private:
+  /// Each inner loop and each run of statements between them becomes a sweep of its own. Cells that
+  /// a row reads ahead of its inner loop are read again at each point instead.
+  bool visit(const Statements &body, Statements ahead) {
+    auto flush = [&] {
+      bool fine = ahead.empty() || addSweep(ahead);
+      ahead.clear();
+      return fine;
+    };
+    bool isInnermost = none_of(body, [](const Statement &s) { return s.loop; });
+    for (const Statement &statement : body) {
+      if (statement.kind == Statement::Abort && !isInnermost) {
+        if (!addSweep({statement}))
+          return false;
+      } else if (!statement.loop) {
+        ahead.push_back(statement);
+      } else {
+        bool sinks = !levels.empty() &&
+                     all_of(ahead, [](const Statement &s) { return s.kind == Statement::Read; });
+        if (!sinks && !flush())
+          return false;
+        sunk |= !ahead.empty();
+        levels.push_back({statement.loop, statement.condition});
+        bool fine = visit(statement.loop->body, std::exchange(ahead, {}));
+        levels.pop_back();
+        if (!fine)
+          return false;
+      }
+    }
+    return (isInnermost && !levels.empty()) ? addSweep(ahead, true) : flush();
+  }
+
+  bool addSweep(const Statements &statements, bool isInnermost = false) {
+    Sweep sweep{.where = levels.empty() ? statements[0].where : levels[0].loop->where,
+                .condition = levels.empty() ? pool.truth(true) : levels.back().entered,
+                .reordered = std::exchange(sunk, false)};
+    for (const Statement &statement : statements) {
+      bool writes = statement.kind == Statement::Write;
+      if (statement.kind == Statement::Abort)
+        sweep.checks.push_back({statement.condition, {}, statement.where, statement.reason});
+      else
+        sweep.accesses.push_back({writes ? nullptr : statement.value,
+                                  writes ? statement.value : nullptr, statement.address,
+                                  statement.condition, statement.where, statement.isMove});
+    }
+    if (isInnermost && !addCarried(sweep))
+      return false;
+    SmallVector<const Loop *> loops;
+    for (const Level &level : levels) {
+      loops.push_back(level.loop);
+      sweep.isShared |= level.loop->isShared;
+      sweep.sourceCounters.push_back(level.loop->counter);
+    }
+    if (sweep.onlyChecks() && sweep.checks.empty())
+      return true;
+    if (!makeBox(plan, sweep, loops))
+      return false;
+    plan.sweeps.push_back(std::move(sweep));
+    return true;
+  }
+
+  /// A variable of the innermost loop must pass unchanged through all the loops around it.
+  bool addCarried(Sweep &sweep) {
+    for (Carried carried : levels.back().loop->carried) {
+      carried.next = pool.select(levels.back().entered, carried.next, carried.variable);
+      for (size_t depth = levels.size() - 1; depth-- > 0;) {
+        const std::vector<Carried> &outer = levels[depth].loop->carried;
+        auto around = find_if(outer, [&](const Carried &c) { return c.variable == carried.init; });
+        if (around == outer.end() || !passesOn(*around, carried.result, levels[depth + 1].entered))
+          return plan.refuse(Refusal::RowDependence, levels.back().loop->where, "a running value");
+        carried.init = around->init;
+        carried.result = around->result;
+      }
+      sweep.carried.push_back(carried);
+    }
+    return true;
+  }
+
+  bool passesOn(const Carried &outer, Ex innerResult, Ex innerEntered) {
+    Ex next = outer.next;
+    if (next == innerResult)
+      return true;
+    if (!next->is(Instruction::Select))
+      return false;
+    bool isFirst = (*next)[1] == innerResult;
+    return (*next)[isFirst ? 1 : 2] == innerResult && (*next)[isFirst ? 2 : 1] == outer.variable &&
+           pool.implies(innerEntered, isFirst ? (*next)[0] : pool.negate((*next)[0]));
+  }
+
+  /// Every place outside the sweeps that may hold a value of the step.
+  SmallVector<Ex *> placesAfterSweeps() {
+    SmallVector<Ex *> places = {&plan.trace.exit, &plan.again, &plan.kernelGoesOn};
+    for (Statement &leaving : plan.trace.leavings)
+      places.push_back(&leaving.value);
+    for (Carried &carried : plan.carriedData)
+      places.push_back(&carried.next);
+    return places;
+  }
+
+  /// A cell that a point update reads and later code uses becomes that sweep's result.
+  void exportCells() {
+    for (auto sweep = plan.sweeps.begin(); sweep != plan.sweeps.end(); ++sweep) {
+      if (!sweep->dimensions.empty())
+        continue;
+      SmallVector<Ex *> places = placesAfterSweeps();
+      for (Sweep &later : make_range(std::next(sweep), plan.sweeps.end()))
+        append_range(places, later.expressions());
+      SmallVector<Ex> users = map_to_vector(places, [](Ex *place) { return *place; });
+      Rewriter exported(pool);
+      for (const Access &access : sweep->accesses)
+        if (access.read && findPart(users, [&](Ex part) { return part == access.read; })) {
+          Type *type = access.read->type;
+          sweep->carried.push_back({pool.fresh(Expr::Carried, type),
+                                    pool.input(Constant::getNullValue(type)), access.read,
+                                    pool.fresh(Expr::Result, type)});
+          exported.replace(access.read, sweep->carried.back().result);
+        }
+      for (Ex *place : places)
+        *place = exported(*place);
+    }
+  }
+
+  bool finish(Sweep &sweep) {
+    sweep.rewrite(plan.steadier());
+    Counters counters = sweep.counters();
+    auto isUniform = [&](Ex atom) {
+      return !atom->readsWrittenCells && none_of(atom->variables, [&](Ex variable) {
+        return is_contained(counters, variable) ||
+               any_of(sweep.carried, [&](const Carried &c) { return c.variable == variable; });
+      });
+    };
+    // What is the same at every point becomes the sweep's own condition, unless it only says that
+    // the box is not empty.
+    Ex uniform = pool.project(sweep.condition, isUniform);
+    SmallVector<Literal> literals = pool.literalsOf(uniform);
+    sweep.rewrite(Rewriter(pool).assume(literals));
+    erase_if(literals, [&](Literal literal) { return !followsFromExtents(plan, sweep, literal); });
+    sweep.condition = Rewriter(pool).assume(literals)(uniform);
+
+    for (const Check &check : sweep.checks)
+      if (plan.isData(check.fails))
+        return plan.refuse(Refusal::DataDependentAbort, check.where);
+    return true;
+  }
+
+  Plan &plan;
+  ExprPool &pool;
+  SmallVector<Level> levels;
+  bool sunk = false;
+};
+
+} // namespace
+
+bool findSweeps(Plan &plan, const Statements &body) { return SweepFinder(plan).run(body); }
+
+} // namespace tessera::lift

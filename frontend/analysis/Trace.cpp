@@ -1,0 +1,407 @@
+// Builds the trace from the private copy. Blocks are visited in order with the condition under
+// which they run, and a phi becomes a choice by the conditions of its edges.
+#include "frontend/analysis/Trace.h"
+
+#include "frontend/analysis/Operations.h"
+#include "frontend/marks/Names.h"
+#include "frontend/prepare/Arrays.h"
+#include "frontend/prepare/OpenMp.h"
+#include "frontend/prepare/PrivateCopy.h"
+
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/CFG.h"
+#include "llvm/IR/Operator.h"
+
+using namespace llvm;
+
+namespace tessera::lift {
+namespace {
+
+constexpr size_t mostExpressions = 1'000'000;
+
+class Tracer {
+public:
+  Tracer(const PrivateCopy &copy, Trace &trace)
+      : copy(copy), trace(trace), pool(trace.pool), dominators(*copy.function), nest(dominators),
+        order(copy.function), arrays(*copy.function), doomed(doomedBlocks(*copy.function)),
+        survivedSoFar(pool.truth(true)) {}
+
+  void run() {
+    if (containsIrreducibleCFG<const BasicBlock *>(order, nest)) {
+      trace.verdict.refuse(Refusal::IrregularControl, copy.region.where);
+      return;
+    }
+    doomAllocations();
+    traceBody(nullptr, pool.truth(true), trace.body);
+    if (!trace.exit)
+      trace.verdict.refuse(Refusal::EndlessLoop, copy.region.where);
+  }
+
+private:
+  using Edge = std::pair<BasicBlock *, BasicBlock *>;
+
+  /// A container that is assigned one of its own size does not allocate, though it might.
+  void doomAllocations() {
+    SmallVector<BasicBlock *> dominated;
+    for (Instruction &instruction : instructions(copy.function)) {
+      BasicBlock *block = instruction.getParent();
+      llvm::Loop *loop = nest.getLoopFor(block);
+      auto *call = dyn_cast<CallBase>(&instruction);
+      if (!call || !loop || !managesMemory(*call) ||
+          (loop->getLoopLatch() && dominators.dominates(block, loop->getLoopLatch())))
+        continue;
+      dominators.getDescendants(block, dominated);
+      doomed.insert_range(dominated);
+    }
+  }
+
+  Ex valueOf(Value *value) {
+    if (auto *argument = dyn_cast<Argument>(value))
+      return pool.input(copy.inputs[argument->getArgNo()]);
+    if (isa<Instruction>(value))
+      return values.lookup(value);
+    if (!value->getType()->isPointerTy())
+      return pool.input(value);
+    auto [base, offset] = splitConstantOffset(value, copy.function->getDataLayout());
+    return pool.make(Expr::Offset, pool.word, {pool.input(base), pool.integer(offset)});
+  }
+
+  Type *typeOf(Value &value) {
+    return value.getType()->isPointerTy() ? pool.word : value.getType();
+  }
+
+  /// The value that a phi takes from the predecessors that pass the test, if any of them is live.
+  Ex merge(PHINode &phi, function_ref<bool(BasicBlock *)> takes) {
+    SmallVector<std::pair<Ex, Ex>> arms;
+    Ex reached = pool.truth(false);
+    for (auto [from, value] : zip(phi.blocks(), phi.incoming_values()))
+      if (Ex condition = edges.lookup({from, phi.getParent()}); condition && takes(from)) {
+        reached = pool.either(reached, condition);
+        if (!isa<UndefValue>(value))
+          arms.emplace_back(condition, valueOf(value));
+      }
+    if (arms.empty())
+      return pool.input(UndefValue::get(phi.getType()));
+    SmallVector<Literal> known = pool.literalsOf(reached);
+    auto isKnown = [&](Ex atom) {
+      return any_of(known, [&](Literal l) { return l.atom == atom; });
+    };
+    Ex result = arms.back().second;
+    for (auto [condition, value] : reverse(drop_end(arms)))
+      result = pool.select(pool.project(condition, std::not_fn(isKnown)), value, result);
+    return result;
+  }
+
+  Ex reaches(BasicBlock *block, function_ref<bool(BasicBlock *)> takes) {
+    Ex condition = pool.truth(false);
+    for (BasicBlock *from : predecessors(block))
+      if (Ex edge = edges.lookup({from, block}); edge && takes(from))
+        condition = pool.either(condition, edge);
+    return condition;
+  }
+
+  /// Traces one iteration of a loop, or the whole function. Edges get conditions relative to its
+  /// start; statements get them in full.
+  void traceBody(llvm::Loop *loop, Ex entered, Statements &out) {
+    BasicBlock *start = loop ? loop->getHeader() : &copy.function->getEntryBlock();
+    for (BasicBlock *block : order) {
+      llvm::Loop *inner = nest.getLoopFor(block);
+      bool startsInner = inner && inner->getHeader() == block && inner->getParentLoop() == loop;
+      if (doomed.contains(block) || (inner != loop && !startsInner))
+        continue;
+      if (pool.size() > mostExpressions) {
+        trace.verdict.refuse(Refusal::TooLarge, copy.region.where,
+                             Twine(mostExpressions) + " expressions");
+        return;
+      }
+      auto isOutside = [&](BasicBlock *from) { return !startsInner || !inner->contains(from); };
+      Ex here = block == start ? pool.truth(true) : reaches(block, isOutside);
+      if (startsInner) {
+        traceLoop(*inner, here, pool.both(entered, here), out);
+        continue;
+      }
+      for (Instruction &instruction : *block) {
+        pool.where = instruction.getDebugLoc() ? instruction.getDebugLoc().get() : pool.where;
+        if (auto *phi = dyn_cast<PHINode>(&instruction)) {
+          if (block != start)
+            values[phi] = merge(*phi, isOutside);
+        } else if (instruction.isTerminator()) {
+          traceBranch(instruction, here, entered, out);
+        } else {
+          values[&instruction] = traceInstruction(instruction, pool.both(entered, here), out);
+        }
+      }
+    }
+  }
+
+  void traceBranch(Instruction &branch, Ex here, Ex entered, Statements &out) {
+    if (isa<ReturnInst>(branch)) {
+      trace.exit = valueOf(branch.getOperand(0));
+      return;
+    }
+    MapVector<BasicBlock *, Ex> ways;
+    Ex rest = pool.truth(true);
+    auto go = [&](BasicBlock *to, Ex condition) {
+      Ex &way = ways.try_emplace(to, pool.truth(false)).first->second;
+      way = pool.either(way, pool.both(rest, condition));
+      rest = pool.both(rest, pool.negate(condition));
+    };
+    if (auto *choice = dyn_cast<SwitchInst>(&branch)) {
+      for (auto option : choice->cases())
+        go(option.getCaseSuccessor(),
+           pool.equal(valueOf(choice->getCondition()), valueOf(option.getCaseValue())));
+      go(choice->getDefaultDest(), pool.truth(true));
+    } else if (auto *jump = dyn_cast<BranchInst>(&branch)) {
+      if (jump->isConditional())
+        go(jump->getSuccessor(0), valueOf(jump->getCondition()));
+      go(jump->getSuccessor(jump->isConditional()), pool.truth(true));
+    } else {
+      trace.verdict.refuse(Refusal::IrregularControl, pool.where);
+    }
+
+    // Since no doomed way may be taken, its share goes to the last way that is left.
+    Ex spare = pool.truth(false);
+    for (auto [to, way] : ways)
+      if (doomed.contains(to)) {
+        traceAbort(*to, pool.both(entered, pool.both(here, way)), out);
+        spare = pool.either(spare, way);
+      }
+    for (auto [to, way] : reverse(ways))
+      if (!doomed.contains(to))
+        edges[{branch.getParent(), to}] =
+            pool.both(here, pool.either(way, std::exchange(spare, pool.truth(false))));
+  }
+
+  void traceAbort(BasicBlock &block, Ex condition, Statements &out) {
+    if (isa<UnreachableInst>(*block.getFirstNonPHIIt()))
+      return;
+    StringRef reason = "the loop would stop the program, throw or allocate";
+    for (Instruction &instruction : block)
+      if (auto *call = dyn_cast<CallInst>(&instruction))
+        if (call->getCalledOperand()->getName() == marker::unexpected)
+          getConstantStringInfo(call->getArgOperand(0), reason);
+    out.push_back(Statement::abort(condition, pool.where, reason));
+    survivedSoFar = pool.both(survivedSoFar, surely(pool.negate(condition)));
+  }
+
+  /// A condition known on entry under which this one holds in the first iteration of every loop.
+  Ex surely(Ex condition) {
+    Rewriter atStart(pool);
+    for (auto [variable, init] : firstValues)
+      atStart.replace(variable, atStart(init));
+    Ex doubtful = pool.negate(atStart(condition));
+    return pool.negate(pool.project(doubtful, [](Ex atom) { return atom->isInvariant(); }));
+  }
+
+  void touch(Ex address, int64_t bytes, bool writes, unsigned variable, Ex condition) {
+    if (touched.insert({address, bytes, 2 * variable + writes}).second)
+      trace.touches.push_back(
+          {address, bytes, writes, variable, pool.both(survivedSoFar, surely(condition))});
+  }
+
+  void traceLoop(llvm::Loop &source, Ex here, Ex entered, Statements &out) {
+    Loop &loop = trace.loops.emplace_back();
+    loop.where = source.getStartLoc();
+    loop.counter = pool.fresh(Expr::Counter, pool.word);
+    if (loop.where)
+      loop.isShared = copy.parallelBodies.contains(loop.where->getScope()->getSubprogram());
+    auto isInside = [&](BasicBlock *from) { return source.contains(from); };
+    BasicBlock *header = source.getHeader();
+    size_t outerValues = firstValues.size();
+    for (PHINode &phi : header->phis()) {
+      Ex init = merge(phi, std::not_fn(isInside));
+      values[&phi] = pool.fresh(Expr::Carried, typeOf(phi));
+      loop.carried.push_back({values[&phi], init});
+      firstValues.emplace_back(values[&phi], init);
+    }
+    traceBody(&source, entered, loop.body);
+    firstValues.resize(outerValues);
+    loop.again = reaches(header, isInside);
+    for (auto [phi, carried] : zip(header->phis(), loop.carried))
+      carried.next = merge(phi, isInside);
+
+    pool.where = loop.where;
+    Rewriter counted(pool), after(pool);
+    for (auto [variable, value] : replaceInductions(pool, loop))
+      counted.replace(variable, value);
+    if (source.isOutermost() && repeatsSweeps(pool, loop)) {
+      if (std::exchange(trace.timeLoop, &loop))
+        trace.verdict.refuse(Refusal::NestedTimeLoops, loop.where);
+    } else {
+      countLoop(trace, loop, entered, out, after);
+    }
+    out.push_back(
+        {.kind = Statement::Nested, .condition = entered, .where = loop.where, .loop = &loop});
+
+    SmallVector<llvm::Loop::Edge> exits;
+    source.getExitEdges(exits);
+    erase_if(exits, [&](Edge exit) { return !edges.contains(exit); });
+    exits.erase(unique(exits), exits.end());
+    Ex rest = here;
+    for (Edge exit : exits) {
+      edges[exit] = exit == exits.back() ? rest : pool.both(rest, after(counted(edges[exit])));
+      rest = pool.both(rest, pool.negate(edges[exit]));
+    }
+    for (BasicBlock *block : source.blocks())
+      for (Instruction &instruction : *block)
+        if (any_of(instruction.users(),
+                   [&](User *user) { return !source.contains(cast<Instruction>(user)); }))
+          values[&instruction] = after(counted(values[&instruction]));
+  }
+
+  Ex unknown(Instruction &instruction) {
+    return instruction.getType()->isVoidTy() ? nullptr
+                                             : pool.fresh(Expr::Result, typeOf(instruction));
+  }
+
+  Ex refuse(Refusal::Reason reason, Instruction &instruction, const Twine &subject = "") {
+    bool isInstrumentation =
+        instruction.hasMetadata(LLVMContext::MD_nosanitize) || isa<InstrProfInstBase>(instruction);
+    trace.verdict.refuse(isInstrumentation ? Refusal::Instrumented : reason, pool.where, subject);
+    return unknown(instruction);
+  }
+
+  CallBase *originOf(Instruction &instruction) {
+    MDNode *index = instruction.getMetadata(marker::origin);
+    return index ? copy.calls[mdconst::extract<ConstantInt>(index->getOperand(0))->getZExtValue()]
+                 : nullptr;
+  }
+
+  Ex traceInstruction(Instruction &instruction, Ex condition, Statements &out) {
+    if (instruction.isVolatile() || instruction.isAtomic())
+      return refuse(Refusal::VolatileAccess, instruction);
+    if (isa<AllocaInst>(instruction))
+      return refuse(Refusal::LocalArray, instruction);
+    if (auto *call = dyn_cast<CallBase>(&instruction); call && !isArithmetic(*call))
+      return traceCall(*call, condition, out);
+    if (isa<LoadInst, StoreInst>(instruction))
+      return traceAccess(instruction, condition, out);
+    if (Ex result = translateOperation(pool, instruction, [&](Value *v) { return valueOf(v); }))
+      return result;
+    return refuse(Refusal::UnsupportedOperation, instruction, describeOperation(instruction));
+  }
+
+  Ex traceAccess(Instruction &access, Ex condition, Statements &out) {
+    Value *pointer = getLoadStorePointerOperand(&access);
+    Type *type = getLoadStoreType(&access);
+    Ex address = valueOf(pointer);
+    if (!isSupported(type) || (isa<StoreInst>(access) && type->isPointerTy()))
+      return type->isPointerTy()
+                 ? refuse(Refusal::MovingArray, access, "'" + nameOf(address) + "'")
+                 : refuse(Refusal::UnsupportedOperation, access, describeOperation(access));
+    if (isa<StoreInst>(access)) {
+      out.push_back({.kind = Statement::Write,
+                     .condition = condition,
+                     .where = pool.where,
+                     .address = address,
+                     .value = valueOf(access.getOperand(0)),
+                     .origin = originOf(access),
+                     .isMove = access.hasMetadata(marker::move)});
+      return nullptr;
+    }
+    if (access.hasMetadata(marker::initial))
+      return *trace.initialValues.insert(pool.make(Expr::Load, typeOf(access), address)).first;
+    bool mayChange = !type->isPointerTy() && arrays.isCell(pointer) && arrays.isWritten(pointer);
+    Ex value = pool.make(Expr::Read, typeOf(access), {address, condition},
+                         mayChange ? pool.nextSerial() : 0);
+    if (mayChange)
+      out.push_back({Statement::Read, condition, pool.where, address, value});
+    else if (value->kind == Expr::Load)
+      touch(address, copy.function->getDataLayout().getTypeStoreSize(type), false, 0, condition);
+    return value;
+  }
+
+  Ex traceCall(CallBase &call, Ex condition, Statements &out) {
+    StringRef name = call.getCalledOperand()->getName();
+    auto argument = [&](unsigned index) { return valueOf(call.getArgOperand(index)); };
+    if (name == marker::touch) {
+      touch(argument(0), *argument(1)->constant(), *argument(2)->constant(),
+            *argument(3)->constant(), condition);
+    } else if (name.starts_with(marker::leave)) {
+      trace.leavings.push_back({Statement::Write, condition, pool.where, argument(0), argument(1)});
+    } else if (name == threadCountMarker) {
+      trace.threadCount = argument(2);
+    } else if (isa<ConstrainedFPIntrinsic>(call)) {
+      return refuse(Refusal::StrictFloatingPoint, call);
+    } else if (!hasNoEffect(call)) {
+      out.push_back({.kind = Statement::Opaque,
+                     .condition = condition,
+                     .where = pool.where,
+                     .reason = describeCallee(call),
+                     .origin = originOf(call)});
+      return refuse(Refusal::OpaqueCall, call, out.back().reason);
+    }
+    return unknown(call);
+  }
+
+  const PrivateCopy &copy;
+  Trace &trace;
+  ExprPool &pool;
+  DominatorTree dominators;
+  LoopInfo nest;
+  ReversePostOrderTraversal<Function *> order;
+  Arrays arrays;
+  SmallPtrSet<BasicBlock *, 8> doomed;
+
+  DenseMap<Value *, Ex> values;
+  DenseMap<Edge, Ex> edges;
+  /// The variables of the loops being traced, outermost first, with their first values.
+  std::vector<std::pair<Ex, Ex>> firstValues;
+  DenseSet<std::tuple<Ex, int64_t, unsigned>> touched;
+  Ex survivedSoFar;
+};
+
+} // namespace
+
+void buildTrace(const PrivateCopy &copy, Trace &trace) { Tracer(copy, trace).run(); }
+
+void rewrite(Loop &loop, Rewriter &rewriter) {
+  for (Carried &carried : loop.carried) {
+    carried.init = rewriter(carried.init);
+    carried.next = rewriter(carried.next);
+  }
+  loop.again = rewriter(loop.again);
+  auto update = [&](Polynomial &value) {
+    value =
+        value.substitute([&](Ex symbol) { return polynomialOf(rewriter.pool, rewriter(symbol)); });
+  };
+  update(loop.first);
+  update(loop.stride);
+  for_each(loop.spans, update);
+  rewrite(loop.body, rewriter);
+}
+
+void rewrite(Statements &statements, Rewriter &rewriter) {
+  for (Statement &statement : statements) {
+    for (Ex *part : {&statement.condition, &statement.address, &statement.value})
+      *part = rewriter(*part);
+    if (statement.loop)
+      rewrite(*statement.loop, rewriter);
+  }
+  erase_if(statements, [&](const Statement &statement) {
+    return statement.condition == rewriter.pool.truth(false);
+  });
+}
+
+void forEachStatement(const Statements &statements, function_ref<void(const Statement &)> visit) {
+  for (const Statement &statement : statements) {
+    visit(statement);
+    if (statement.loop)
+      forEachStatement(statement.loop->body, visit);
+  }
+}
+
+void require(ExprPool &pool, Statements &statements, ArrayRef<RangeNeed> needs, Ex condition) {
+  for (const RangeNeed &need : needs)
+    if (Ex fails = pool.both(condition, need.violated(pool)); fails != pool.truth(false))
+      statements.push_back(Statement::abort(fails, pool.where, "an index or a bound wraps around"));
+}
+
+std::string nameOf(Ex expr) {
+  // Pointers before numbers, so that `u[n]` is named after `u`.
+  while (expr->kind != Expr::Input && !expr->operands.empty())
+    expr = (*expr)[expr->is(Instruction::Select) ? 1 : 0];
+  return expr->kind == Expr::Input ? userNameOf(*expr->value) : "";
+}
+
+} // namespace tessera::lift

@@ -1,0 +1,31 @@
+// The code around a kernel in the user's function: the checks on entry, the call, the values that
+// the source would leave behind, and the way to the original code.
+#pragma once
+
+#include "frontend/analysis/Plan.h"
+#include "frontend/prepare/Region.h"
+
+#include "llvm/IR/IRBuilder.h"
+
+namespace tessera::lift {
+
+struct EntrySpec {
+  std::string name;
+  bool isMarked = false, isWafer = false;
+  /// Whether the region shares work with a team that started outside it.
+  bool joinsOuterTeam = false;
+  /// To run both versions: the relative difference that is allowed between them.
+  std::optional<double> verifyWithin;
+  /// The kernel's scalar arguments; null for the number of steps.
+  std::vector<Ex> scalars;
+  /// Emits the call, and returns whether the kernel ran. See runtime/KernelAbi.h.
+  std::function<llvm::Value *(llvm::IRBuilder<> &, llvm::Value *fields, llvm::Value *scalars,
+                              llvm::Value *results)>
+      call;
+};
+
+/// Refuses a plan whose checks or final values cannot be worked out around the kernel.
+bool canEmitEntry(Plan &plan);
+void emitEntry(const Region &region, Plan &plan, const EntrySpec &spec);
+
+} // namespace tessera::lift

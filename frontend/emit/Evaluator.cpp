@@ -1,0 +1,233 @@
+#include "frontend/emit/Evaluator.h"
+
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+
+namespace tessera::lift {
+
+bool isKnownAhead(Ex expr) {
+  return !expr->readsWrittenCells &&
+         all_of(expr->variables, [](Ex variable) { return variable->kind == Expr::Counter; });
+}
+
+std::pair<Ex, int64_t> splitAddress(Ex address) {
+  if (address->kind == Expr::Offset && (*address)[1]->constant())
+    return {(*address)[0], *(*address)[1]->constant()};
+  return {address, 0};
+}
+
+std::pair<Value *, int64_t> fixedPlaceOf(Ex address) {
+  auto [base, offset] = splitAddress(address);
+  bool isPointer = base->kind == Expr::Input && base->value->getType()->isPointerTy();
+  return {isPointer ? base->value : nullptr, offset};
+}
+
+void Evaluator::scoped(function_ref<void()> body) {
+  scopes.emplace_back();
+  body();
+  scopes.pop_back();
+}
+
+void Evaluator::when(Value *condition, function_ref<void()> body) {
+  if (auto *known = dyn_cast<ConstantInt>(condition)) {
+    if (known->isOne())
+      scoped(body);
+    return;
+  }
+  Function *function = builder.GetInsertBlock()->getParent();
+  auto *then = BasicBlock::Create(builder.getContext(), "", function);
+  auto *after = BasicBlock::Create(builder.getContext(), "", function);
+  builder.CreateCondBr(condition, then, after);
+  builder.SetInsertPoint(then);
+  scoped(body);
+  builder.CreateBr(after);
+  builder.SetInsertPoint(after);
+}
+
+void Evaluator::loop(function_ref<Value *()> body) {
+  Function *function = builder.GetInsertBlock()->getParent();
+  auto *top = BasicBlock::Create(builder.getContext(), "", function);
+  auto *after = BasicBlock::Create(builder.getContext(), "", function);
+  builder.CreateBr(top);
+  builder.SetInsertPoint(top);
+  scoped([&] {
+    // These loops are short, so unrolling them would only cost compile time.
+    MDNode *rolled = MDNode::get(builder.getContext(),
+                                 MDString::get(builder.getContext(), "llvm.loop.unroll.disable"));
+    MDNode *hints = MDNode::getDistinct(builder.getContext(), {nullptr, rolled});
+    hints->replaceOperandWith(0, hints);
+    Value *again = body();
+    builder.CreateCondBr(again, top, after)->setMetadata(LLVMContext::MD_loop, hints);
+  });
+  builder.SetInsertPoint(after);
+}
+
+void Evaluator::forEach(Value *count, function_ref<void(Value *)> body) {
+  AllocaInst *index = variable(builder.getInt64(0));
+  when(builder.CreateICmpSGT(count, builder.getInt64(0)), [&] {
+    loop([&] {
+      Value *now = load(index), *next = builder.CreateAdd(now, builder.getInt64(1));
+      body(now);
+      builder.CreateStore(next, index);
+      return builder.CreateICmpSLT(next, count);
+    });
+  });
+}
+
+AllocaInst *Evaluator::allocate(Type *type) {
+  return IRBuilder<>(&*builder.GetInsertBlock()->getParent()->getEntryBlock().begin())
+      .CreateAlloca(type);
+}
+
+AllocaInst *Evaluator::variable(Value *init) {
+  AllocaInst *slot = allocate(init->getType());
+  builder.CreateStore(init, slot);
+  return slot;
+}
+
+void Evaluator::accumulate(AllocaInst *slot, Intrinsic::ID combine, Value *value) {
+  builder.CreateStore(builder.CreateBinaryIntrinsic(combine, load(slot), value), slot);
+}
+
+Value *Evaluator::call(StringRef function, Type *result, ArrayRef<Value *> arguments) {
+  auto *type = FunctionType::get(
+      result, map_to_vector(arguments, [](Value *v) { return v->getType(); }), false);
+  return builder.CreateCall(
+      builder.GetInsertBlock()->getModule()->getOrInsertFunction(function, type), arguments);
+}
+
+Value *Evaluator::pointerTo(Ex address) {
+  // Going through an integer would keep the user's own variables out of registers.
+  if (auto [base, offset] = fixedPlaceOf(address); base)
+    return builder.CreatePtrAdd(base, builder.getInt64(offset));
+  return builder.CreateIntToPtr((*this)(address), builder.getPtrTy());
+}
+
+Value *Evaluator::operator()(Ex expr) {
+  for (const auto &scope : reverse(scopes))
+    if (Value *known = scope.lookup(expr))
+      return known;
+  Value *value = compute(expr);
+  bind(expr, value);
+  return value;
+}
+
+Value *Evaluator::compute(Ex expr) {
+  Evaluator &evaluate = *this;
+  switch (expr->kind) {
+  case Expr::Input:
+    return expr->value->getType()->isPointerTy() ? builder.CreatePtrToInt(expr->value, pool.word)
+                                                 : expr->value;
+  case Expr::Load:
+    return computeLoad(expr);
+  case Expr::Read:
+    return computeRead(expr);
+  case Expr::Offset:
+    return evaluate(pool.add((*expr)[0], (*expr)[1]));
+  case Expr::Series: {
+    Type *cell = expr->isCondition() ? builder.getInt32Ty() : expr->type;
+    Value *entry = builder.CreateLoad(
+        cell, builder.CreateGEP(cell, seriesTables[expr->code], evaluate((*expr)[0])));
+    return expr->isCondition() ? builder.CreateIsNotNull(entry) : entry;
+  }
+  case Expr::Wrap: {
+    Ex index = (*expr)[0], period = (*expr)[1];
+    return evaluate(
+        pool.select(pool.less(index, pool.integer(0)), pool.add(index, period),
+                    pool.select(pool.less(index, period), index, pool.subtract(index, period))));
+  }
+  case Expr::Op:
+  case Expr::Call:
+  case Expr::Decision:
+    return computeOp(expr);
+  default:
+    report_fatal_error("Tessera needs a value before the kernel has produced it");
+  }
+}
+
+Value *Evaluator::computeOp(Ex expr) {
+  SmallVector<Value *, 3> operands =
+      map_to_vector<3>(expr->operands, [&](Ex operand) { return (*this)(operand); });
+  if (expr->kind == Expr::Decision || expr->is(Instruction::Select))
+    return builder.CreateSelect(operands[0], operands[1], operands[2]);
+  if (expr->kind == Expr::Op && Instruction::isIntDivRem(expr->code))
+    operands[1] = (*this)(pool.safeDivisor(expr));
+  IRBuilderBase::FastMathFlagGuard guard(builder);
+  builder.setFastMathFlags(expr->fastMath);
+  Value *value = expr->kind == Expr::Call
+                     ? builder.CreateCall(cast<Function>(expr->value), operands)
+                 : Instruction::isCast(expr->code)
+                     ? builder.CreateCast(Instruction::CastOps(expr->code), operands[0], expr->type)
+                 : expr->predicate != CmpInst::BAD_ICMP_PREDICATE
+                     ? builder.CreateCmp(expr->predicate, operands[0], operands[1])
+                     : builder.CreateNAryOp(expr->code, operands);
+  // The source may have guarded it, and a branch on poison would be undefined.
+  bool mayBePoison = expr->kind == Expr::Call || Instruction::isShift(expr->code) ||
+                     expr->fastMath.any() || expr->is(Instruction::FPToSI) ||
+                     expr->is(Instruction::FPToUI);
+  return mayBePoison ? builder.CreateFreeze(value) : value;
+}
+
+Value *Evaluator::computeLoad(Ex expr) {
+  const DataLayout &layout = builder.GetInsertBlock()->getDataLayout();
+  int64_t bytes = layout.getTypeStoreSize(expr->type);
+  auto [base, offset] = splitAddress((*expr)[0]);
+  Ex isReadable = pool.truth(false);
+  bool mayBeNull = false, mayBeFreed = false;
+  if (Value *object = fixedPlaceOf(base).first;
+      object && offset >= 0 &&
+      offset + bytes <=
+          int64_t(object->getPointerDereferenceableBytes(layout, mayBeNull, mayBeFreed)) &&
+      !mayBeNull) {
+    isReadable = pool.truth(true);
+  } else if (loading.insert(expr).second) {
+    for (const Touch &touch : plan.trace.touches)
+      if (auto [other, begin] = splitAddress(touch.address);
+          other == base && begin <= offset && offset + bytes <= begin + touch.bytes) {
+        isReadable = touch.certain;
+        break;
+      }
+  }
+  Value *readable = (*this)(isReadable), *pointer = pointerTo((*expr)[0]);
+  loading.erase(expr);
+  // With a variable that is not set yet, the value is arbitrary but must be one value.
+  auto read = [&](Value *from) {
+    return builder.CreateFreeze(builder.CreateAlignedLoad(expr->type, from, Align(1)));
+  };
+  if (isReadable == pool.truth(true))
+    return read(pointer);
+  AllocaInst *copy = variable(Constant::getNullValue(expr->type));
+  when(readable, [&] { builder.CreateStore(read(pointer), copy); });
+  when(builder.CreateNot(readable), [&] {
+    Value *bits = call("tesseraPeek", pool.word, {pointer, builder.getInt64(bytes)});
+    Type *narrow = builder.getIntNTy(expr->type->getPrimitiveSizeInBits());
+    builder.CreateStore(builder.CreateBitCast(builder.CreateTrunc(bits, narrow), expr->type), copy);
+  });
+  return load(copy);
+}
+
+Value *Evaluator::computeRead(Ex expr) {
+  auto known =
+      find_if(footprints, [&](const Footprint &footprint) { return footprint.read == expr; });
+  Footprint footprint =
+      known != footprints.end()
+          ? *known
+          : footprints.emplace_back(expr, allocate(pool.word), allocate(pool.word));
+  IRBuilder<> atStart(start, start->begin());
+  atStart.CreateStore(builder.getInt64(INT64_MAX), footprint.lowest);
+  atStart.CreateStore(builder.getInt64(0), footprint.highest);
+
+  AllocaInst *copy = variable(Constant::getNullValue(expr->type));
+  when((*this)((*expr)[1]), [&] {
+    Value *address = (*this)((*expr)[0]);
+    accumulate(footprint.lowest, Intrinsic::umin, address);
+    accumulate(footprint.highest, Intrinsic::umax, address);
+    builder.CreateStore(builder.CreateFreeze(
+                            builder.CreateAlignedLoad(expr->type, pointerTo((*expr)[0]), Align(1))),
+                        copy);
+  });
+  return load(copy);
+}
+
+} // namespace tessera::lift

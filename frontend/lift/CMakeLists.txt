@@ -1,0 +1,7 @@
+tessera_add_library(TesseraLift FRONTEND PCH Llvm SOURCES
+  Lift.cpp
+  SideExits.cpp
+)
+tessera_add_library(TesseraLiftKernel FRONTEND PCH Mlir SOURCES
+  KernelCompiler.cpp
+)

@@ -1,0 +1,175 @@
+#include "frontend/lift/KernelCompiler.h"
+
+#include "backend-csl/WaferBackend.h"
+#include "backend-llvm/HostBackend.h"
+#include "frontend/emit/KernelBuilder.h"
+#include "lowering/stencil/Stencil.h"
+
+#include "mlir/IR/Verifier.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+using namespace llvm;
+
+namespace tessera::lift {
+
+/// What `verify` allows where the promise about results is not "the same bits".
+constexpr double regroupedTolerance = 1e-4;
+
+KernelCompiler::KernelCompiler(Compilation &compilation, Module &module)
+    : compilation(compilation), module(module) {}
+KernelCompiler::~KernelCompiler() = default;
+
+std::string describe(const Plan &plan) {
+  size_t sweeps = count_if(plan.sweeps, [](const Sweep &sweep) { return !sweep.onlyChecks(); });
+  unsigned rank = 0;
+  SmallSetVector<StringRef, 8> names;
+  for (const Field &field : plan.fields) {
+    rank = std::max(rank, field.rank());
+    for (const std::string &name : field.names)
+      if (field.written && !name.empty())
+        names.insert(name);
+  }
+  std::string text = formatv("{0}{1} {2}-D sweep{3}", plan.step ? "a time loop of " : "", sweeps,
+                             rank, sweeps == 1 ? "" : "s");
+  if (!names.empty())
+    text += ", writing '" + join(names, "', '") + "'";
+  if (any_of(plan.sweeps,
+             [](const Sweep &sweep) { return sweep.ordered && !sweep.dimensions.empty(); }))
+    text += ", in order";
+  return text;
+}
+
+static bool mayRegroup(Plan &plan) {
+  SmallVector<Ex> all;
+  for (Sweep &sweep : plan.sweeps)
+    for (Ex *expr : sweep.expressions())
+      all.push_back(*expr);
+  // A sum under a reduction clause may differ, but cells do only if it comes back to them.
+  bool feedsBack =
+      any_of(all,
+             [](Ex expr) {
+               return any_of(expr->variables, [](Ex v) { return v->kind == Expr::Result; });
+             }) ||
+      !plan.carriedData.empty();
+  return findPart(all, [&](Ex part) {
+    return part->fastMath.allowContract() || (part->fastMath.allowReassoc() && feedsBack);
+  });
+}
+
+static Constant *embed(Module &module, ArrayRef<wafer::WaferKernel::File> files) {
+  IRBuilder<> builder(module.getContext());
+  SmallVector<Constant *> texts;
+  for (const wafer::WaferKernel::File &file : files)
+    for (StringRef text : {StringRef(file.name), StringRef(file.text)})
+      texts.push_back(builder.CreateGlobalString(text, "tessera.file", 0, &module));
+  Constant *table = ConstantArray::get(ArrayType::get(builder.getPtrTy(), texts.size()), texts);
+  return new GlobalVariable(module, table->getType(), true, GlobalValue::PrivateLinkage, table,
+                            "tessera.files");
+}
+
+/// Each file appears whole or not at all.
+static Error writeFolder(StringRef folder, ArrayRef<wafer::WaferKernel::File> files) {
+  if (std::error_code error = sys::fs::create_directories(folder))
+    return createFileError(folder, error);
+  for (const wafer::WaferKernel::File &file : files) {
+    SmallString<256> path = folder;
+    sys::path::append(path, file.name);
+    if (Error error = writeToOutput(path, [&](raw_ostream &out) {
+          out << file.text;
+          return Error::success();
+        }))
+      return error;
+  }
+  return Error::success();
+}
+
+KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan, EntrySpec spec) {
+  const Options &options = compilation.options;
+  Diagnostics &diagnostics = compilation.diagnostics;
+  if (!context) {
+    mlir::DialectRegistry registry;
+    stencil::registerKernelDialects(registry);
+    context = std::make_unique<mlir::MLIRContext>(registry, mlir::MLIRContext::Threading::DISABLED);
+    context->loadAllAvailableDialects();
+    context->printOpOnDiagnostic(false);
+  }
+  std::function<void(mlir::Diagnostic &)> forward = [&](mlir::Diagnostic &diagnostic) {
+    auto place = diagnostic.getLocation()->findInstanceOf<mlir::OpaqueLoc>();
+    Place where =
+        place ? mlir::OpaqueLoc::getUnderlyingLocation<DILocation *>(place) : region.where;
+    Severity severity = diagnostic.getSeverity() == mlir::DiagnosticSeverity::Note ? Severity::Note
+                        : !spec.isMarked ? Severity::Missed
+                        : diagnostic.getSeverity() == mlir::DiagnosticSeverity::Error
+                            ? Severity::Error
+                            : Severity::Warning;
+    diagnostics.report(severity, where, diagnostic.str());
+    for_each(diagnostic.getNotes(), forward);
+  };
+  mlir::ScopedDiagnosticHandler handler(context.get(), forward);
+
+  mlir::OwningOpRef<mlir::ModuleOp> kernel =
+      canEmitEntry(plan) ? buildKernel(*context, plan, spec.name, region.where, spec.scalars)
+                         : nullptr;
+  if (!kernel)
+    return Outcome::Refused;
+  if (options.dumps("stencil"))
+    kernel->print(errs());
+  if (failed(mlir::verify(*kernel)))
+    return Outcome::Failed;
+
+  auto dumps = [&](StringRef stage) { return options.dumps(stage); };
+  std::string summary;
+  spec.isWafer = options.targetsWafer();
+  if (spec.isWafer) {
+    std::optional<wafer::WaferKernel> built =
+        wafer::compileForWafer(*kernel, {options.target, options.narrow, dumps});
+    if (!built)
+      return Outcome::Failed;
+    summary = built->summary;
+    if (!options.outFolder.empty()) {
+      std::string folder = spec.name;
+      for (unsigned suffix = 2; !folders.insert(folder).second; ++suffix)
+        folder = spec.name + "_" + std::to_string(suffix);
+      if (Error error = writeFolder(options.outFolder + "/" + folder, built->files))
+        diagnostics.report(Severity::Error, region.where,
+                           "cannot write the CSL: " + toString(std::move(error)));
+    }
+    spec.call = [&, files = embed(module, built->files), count = built->files.size()](
+                    IRBuilder<> &builder, Value *fields, Value *scalars, Value *results) {
+      Type *pointer = builder.getPtrTy();
+      FunctionCallee run =
+          module.getOrInsertFunction("tesseraRunOnWafer", builder.getVoidTy(), pointer, pointer,
+                                     builder.getInt64Ty(), pointer, pointer, pointer);
+      builder.CreateCall(run, {builder.CreateGlobalString(spec.name), files,
+                               builder.getInt64(count), fields, scalars, results});
+      return builder.getTrue();
+    };
+  } else {
+    host::HostKernel built =
+        host::compileForHost(*kernel, {&region.function(), compilation.usesOpenMp, dumps});
+    if (!built.entry)
+      return Outcome::Failed;
+    summary = built.summary;
+    spec.call = [entry = built.entry](IRBuilder<> &builder, Value *fields, Value *scalars,
+                                      Value *results) {
+      return builder.CreateIsNotNull(builder.CreateCall(entry, {fields, scalars, results}));
+    };
+  }
+  if (options.verify)
+    spec.verifyWithin = spec.isWafer || mayRegroup(plan) ? regroupedTolerance : 0;
+  emitEntry(region, plan, spec);
+  lastUser = &region.function();
+  diagnostics.report(
+      Severity::Remark, region.where,
+      formatv("took '{0}' for {1}: {2}; {3}", spec.name, options.target, describe(plan), summary));
+  return Outcome::Taken;
+}
+
+void KernelCompiler::finish() {
+  if (lastUser)
+    host::linkHostSupport(module, {lastUser, compilation.usesOpenMp});
+}
+
+} // namespace tessera::lift

@@ -1,0 +1,42 @@
+// Takes a plan through the stencil dialect and a back end, into the user's function.
+#pragma once
+
+#include "frontend/emit/Entry.h"
+#include "frontend/plugin/Compilation.h"
+
+#include "llvm/ADT/StringSet.h"
+
+namespace mlir {
+class MLIRContext;
+}
+
+namespace tessera::lift {
+
+class KernelCompiler {
+public:
+  KernelCompiler(Compilation &compilation, llvm::Module &module);
+  ~KernelCompiler();
+
+  enum class Outcome : uint8_t {
+    Taken,
+    Refused, // see the plan's verdict
+    Failed,  // the back end has said why
+  };
+  /// `spec` has the name and what is known of the region.
+  Outcome compile(const Region &region, Plan &plan, EntrySpec spec);
+  /// Call it after the last kernel.
+  void finish();
+
+private:
+  Compilation &compilation;
+  llvm::Module &module;
+  /// Made for the first kernel, since files without any should not pay for it.
+  std::unique_ptr<mlir::MLIRContext> context;
+  llvm::Function *lastUser = nullptr;
+  llvm::StringSet<> folders;
+};
+
+/// "a time loop of 2 sweeps over 2-D grids 'u' and 'v'"
+std::string describe(const Plan &plan);
+
+} // namespace tessera::lift

@@ -1,0 +1,401 @@
+// Chooses the regions. Marked code is tried whole. What cannot be one kernel, because of an opaque
+// call or a second time loop, is tried with side exits and then piece by piece.
+#include "frontend/lift/Lift.h"
+
+#include "frontend/lift/KernelCompiler.h"
+#include "frontend/lift/SideExits.h"
+#include "frontend/prepare/OpenMp.h"
+#include "frontend/prepare/PrivateCopy.h"
+
+#include "llvm/Support/PrettyStackTrace.h"
+
+using namespace llvm;
+
+namespace tessera::lift {
+namespace {
+
+constexpr unsigned mostInliningRounds = 6;
+
+/// A loop, known by its header, or a call that may run loops.
+using Unit = Value *;
+
+struct Request {
+  /// The kernel's name; if empty, FUNCTION_LINE.
+  std::string name;
+  /// The user asked for this, so a refusal is a warning or an error.
+  bool isMarked = false;
+  /// Loops that use no neighbours are left alone.
+  bool onlyStencils = false;
+};
+
+/// Whether some sweep uses cells at different offsets from its point.
+bool usesNeighbours(const Plan &plan) {
+  for (const Sweep &sweep : plan.sweeps)
+    for (const Access &a : sweep.accesses)
+      for (const Access &b : sweep.accesses)
+        for (auto [x, y] : zip(a.subscripts, a.field == b.field ? ArrayRef(b.subscripts)
+                                                                : ArrayRef<Polynomial>())) {
+          bool moves = any_of(x.symbols(), [&](Ex symbol) { return !plan.isPerStep(symbol); });
+          bool wraps = any_of(x.symbols(), [](Ex symbol) { return symbol->kind == Expr::Wrap; });
+          if (a.read && moves && (wraps || (x - y).constant().value_or(0) != 0) &&
+              any_of(sweep.accesses, std::mem_fn(&Access::writes)))
+            return true;
+        }
+  return false;
+}
+
+unsigned depthOf(const Function &function, unsigned calls);
+
+/// How deep the loops in some blocks go, through calls as well.
+unsigned depthOf(ArrayRef<BasicBlock *> blocks, const LoopInfo &loops, unsigned calls = 0) {
+  unsigned deepest = 0;
+  for (BasicBlock *block : blocks)
+    for (Instruction &instruction : *block) {
+      auto *call = dyn_cast<CallBase>(&instruction);
+      Function *callee = !call                   ? nullptr
+                         : parallelBodyOf(*call) ? parallelBodyOf(*call)
+                                                 : call->getCalledFunction();
+      deepest =
+          std::max(deepest, loops.getLoopDepth(block) + (callee ? depthOf(*callee, calls + 1) : 0));
+    }
+  return deepest;
+}
+
+unsigned depthOf(const Function &function, unsigned calls) {
+  if (calls > 3 || !mayContainLoop(function))
+    return 0;
+  auto &body = const_cast<Function &>(function);
+  return depthOf(to_vector(make_pointer_range(body)), LoopInfo(DominatorTree(body)), calls);
+}
+
+class FunctionLifter {
+public:
+  FunctionLifter(Compilation &compilation, KernelCompiler &compiler, Function &function)
+      : compilation(compilation), compiler(compiler), function(function) {}
+
+  void liftWhole() {
+    Request request{userNameOf(function), true};
+    Attempt whole = attempt(Region::ofFunction(function), request);
+    if (whole.refusal() && !liftPieces(nullptr, request))
+      report(whole, request);
+  }
+
+  /// False if the function has no such loop. Sets `joinsTeam` instead of taking a loop that shares
+  /// its work with the threads of an enclosing parallel region.
+  bool liftLoop(Marks::Loop mark, bool &joinsTeam) {
+    refresh();
+    auto isMarked = [&](const DebugLoc &where) {
+      return where && !where.getInlinedAt() && mark.firstLine <= where.getLine() &&
+             where.getLine() <= mark.loopLine;
+    };
+    Unit unit = nullptr;
+    for (llvm::Loop *loop : loops.getLoopsInPreorder())
+      if (!unit && isMarked(loop->getStartLoc()))
+        unit = loop->getHeader();
+    for (Instruction &instruction : instructions(function))
+      if (!unit && parallelBodyOf(instruction) && isMarked(instruction.getDebugLoc()))
+        unit = &instruction;
+    if (!unit || tried.contains(unit))
+      return unit;
+    joinsTeam = isa<BasicBlock>(unit) && sharesWork(*loops.getLoopFor(cast<BasicBlock>(unit)));
+    if (!joinsTeam)
+      lift(unit, {nameAt(mark.loopLine), true});
+    return true;
+  }
+
+  void liftParallelRegion(CallBase &fork, unsigned line) { lift(&fork, {nameAt(line), true}); }
+  void liftUnmarked() { liftPieces(nullptr, {.onlyStencils = true}); }
+
+private:
+  struct Attempt {
+    Place where;
+    std::unique_ptr<Trace> trace;
+    bool isNoStencil = false;
+
+    const std::optional<Refusal> &refusal() const { return trace->verdict.refusal; }
+  };
+
+  bool sharesWork(llvm::Loop &loop) const {
+    return function.getName().contains(".omp_outlined") &&
+           PrivateCopy(Region::ofLoop(loop), *std::make_unique<Verdict>()).joinsOuterTeam;
+  }
+
+  std::string nameAt(unsigned line) const {
+    return userNameOf(function) + "_" + std::to_string(line);
+  }
+
+  void refresh() {
+    dominators.recalculate(function);
+    loops = LoopInfo(dominators);
+  }
+
+  Attempt attempt(const Region &region, const Request &request) {
+    Attempt result{region.where, std::make_unique<Trace>(function.getContext())};
+    Trace &trace = *result.trace;
+    const DataLayout &layout = function.getDataLayout();
+    if (layout.getPointerSizeInBits() != 64 || layout.isBigEndian()) {
+      trace.verdict.refuse(Refusal::UnsupportedTarget, region.where);
+      return result;
+    }
+    EntrySpec spec{request.name, request.isMarked};
+    {
+      PrivateCopy copy(region, trace.verdict);
+      if (compilation.options.dumps("prepared"))
+        copy.function->print(errs());
+      if (trace.verdict.ok())
+        buildTrace(copy, trace);
+      spec.joinsOuterTeam = copy.joinsOuterTeam;
+    }
+    Plan plan(trace);
+    if (!trace.verdict.ok() || !makePlan(plan))
+      return result;
+    result.isNoStencil = request.onlyStencils && !usesNeighbours(plan);
+    if (result.isNoStencil)
+      return result;
+    if (spec.name.empty())
+      spec.name = nameAt(region.where ? region.where->getLine() : 0);
+    // The name is also that of a folder and of a CSL function.
+    erase_if(spec.name, [](char c) { return isASCII(c) && !isAlnum(c) && c != '_'; });
+
+    BasicBlock *last = &function.back();
+    if (compiler.compile(region, plan, spec) == KernelCompiler::Outcome::Taken) {
+      for (BasicBlock &added : make_range(std::next(last->getIterator()), function.end()))
+        settled.insert(&added);
+      settled.insert_range(region.blocks);
+    }
+    return result;
+  }
+
+  void report(const Attempt &attempt, const Request &request, const Twine &consequence = "") {
+    const Refusal &refusal = *attempt.refusal();
+    Severity severity = Severity::Missed;
+    if (request.isMarked && consequence.isTriviallyEmpty())
+      severity = compilation.options.targetsWafer() ? Severity::Error : Severity::Warning;
+    else if (request.onlyStencils && !looksLikeStencil(*attempt.trace))
+      return;
+    Diagnostics &diagnostics = compilation.diagnostics;
+    Place culprit = refusal.where ? refusal.where : attempt.where;
+    diagnostics.report(severity, culprit,
+                       (consequence.isTriviallyEmpty() ? "stencil not taken" : consequence) + ": " +
+                           refusal.cause() + " [" + refusal.name() + "]");
+    diagnostics.report(Severity::Note, culprit, refusal.wayOut());
+    if (attempt.where && culprit->getLine() != attempt.where->getLine())
+      diagnostics.report(Severity::Note, attempt.where,
+                         request.isMarked ? "in the marked code here" : "in the loop here");
+  }
+
+  /// Whether a refused loop is near enough to be worth a remark: it reads cells a constant apart.
+  static bool looksLikeStencil(Trace &trace) {
+    SmallVector<Ex> written;
+    forEachStatement(trace.body, [&](const Statement &statement) {
+      if (statement.kind == Statement::Write)
+        written.push_back(statement.value);
+    });
+    DenseMap<Ex, int64_t> offsets;
+    return findPart(written, [&](Ex part) {
+      std::vector<RangeNeed> unused;
+      if (part->kind != Expr::Read || (*part)[0]->isInvariant())
+        return false;
+      Polynomial address = polynomialOf(trace.pool, (*part)[0], &unused);
+      return offsets.try_emplace(address.symbolicPart().toExpr(trace.pool), address.constantTerm())
+                 .first->second != address.constantTerm();
+    });
+  }
+
+  /// Inlines a call in the user's own function, so that regions can begin and end inside it.
+  static bool expose(CallBase &call) {
+    InlineFunctionInfo info;
+    return canInline(call) && InlineFunction(call, info).isSuccess();
+  }
+
+  /// Returns whether the unit had anything to do with stencils.
+  bool lift(Unit unit, const Request &request) {
+    tried.insert(unit);
+    if (auto *header = dyn_cast<BasicBlock>(unit))
+      return liftLoopAt(*header, request);
+    auto &call = cast<CallBase>(*unit);
+    Attempt whole = attempt(Region::ofCall(call), request);
+    if (!whole.refusal())
+      return true;
+    bool hasPieces = whole.trace->timeLoop ||
+                     count_if(whole.trace->body, [](const Statement &s) { return s.loop; });
+    if (hasPieces && request.isMarked && ++exposed < 64 && expose(call)) {
+      tried.erase(unit);
+      return false; // its pieces are now units of their own
+    }
+    if (whole.refusal()->reason == Refusal::NoLoop || (!hasPieces && request.name.empty()))
+      return false;
+    report(whole, request);
+    return true;
+  }
+
+  bool liftLoopAt(BasicBlock &header, const Request &request) {
+    auto loop = [&]() -> llvm::Loop & {
+      refresh();
+      return *loops.getLoopFor(&header);
+    };
+    Attempt whole = attempt(Region::ofLoop(loop()), request);
+    for (unsigned round = 0; whole.refusal() && whole.trace->timeLoop && round < mostInliningRounds;
+         ++round) {
+      llvm::Loop &current = loop();
+      SideExits exits = findSideExits(current, dominators, *whole.trace);
+      if (exits.start) {
+        Attempt cut = attempt(
+            Region::ofLoopBetween(current, *exits.start, exits.cuts.getArrayRef()), request);
+        if (!cut.refusal() && !cut.isNoStencil)
+          report(whole, request, "time tiles end on the steps that make this call");
+        if (!cut.refusal())
+          return true;
+        whole = std::move(cut);
+      }
+      if (exits.toInline.empty() ||
+          !all_of(exits.toInline, [](CallBase *call) { return expose(*call); }))
+        break;
+      whole = attempt(Region::ofLoop(loop()), request);
+    }
+    if (!whole.refusal())
+      return true;
+
+    Refusal::Reason reason = whole.refusal()->reason;
+    bool hasPieces = whole.trace->timeLoop || reason == Refusal::TooLarge;
+    bool isExpected = reason == Refusal::OpaqueCall || reason == Refusal::NestedTimeLoops;
+    if (hasPieces && liftPieces(&header, request) && isExpected)
+      report(whole, request,
+             "the sweeps are taken one step at a time, with no reuse of the cache between steps");
+    else
+      report(whole,
+             request.name.empty() && reason == Refusal::OpaqueCall && whole.trace->loops.size() < 2
+                 ? Request{}
+                 : request);
+    return true;
+  }
+
+  /// The loops and calls directly inside a loop, or inside the function, that are still to be
+  /// tried.
+  SmallVector<std::pair<Unit, unsigned>> unitsIn(BasicBlock *header, const Request &request) {
+    refresh();
+    llvm::Loop *scope = header ? loops.getLoopFor(header) : nullptr;
+    SmallVector<std::pair<Unit, unsigned>> units;
+    SmallPtrSet<BasicBlock *, 8> doomed = doomedBlocks(function);
+    for (BasicBlock &block : function) {
+      llvm::Loop *loop = loops.getLoopFor(&block);
+      if (settled.contains(&block) || (doomed.contains(&block) && !loop) ||
+          !dominators.isReachableFromEntry(&block))
+        continue;
+      if (loop && loop->getHeader() == &block && loop->getParentLoop() == scope)
+        units.emplace_back(&block, depthOf(loop->getBlocks(), loops) - loop->getLoopDepth() + 1);
+      for (Instruction &instruction : block) {
+        auto *call = loop == scope ? dyn_cast<CallBase>(&instruction) : nullptr;
+        Function *callee = !call                   ? nullptr
+                           : parallelBodyOf(*call) ? parallelBodyOf(*call)
+                           : request.isMarked      ? call->getCalledFunction()
+                                                   : nullptr;
+        if (callee && mayContainLoop(*callee))
+          units.emplace_back(call, depthOf(*callee, 0));
+      }
+    }
+    erase_if(units, [&](auto &unit) { return tried.contains(unit.first); });
+    return units;
+  }
+
+  /// The deepest piece inherits the name. Beside a time loop, only stencils are of interest.
+  bool liftPieces(BasicBlock *header, Request request) {
+    bool found = false;
+    for (auto units = unitsIn(header, request); !units.empty(); units = unitsIn(header, request)) {
+      auto [unit, depth] = *max_element(units, less_second());
+      if (!lift(unit, request))
+        continue;
+      found = true;
+      request.name.clear();
+      if (!header && depth > 1)
+        request = {.onlyStencils = true};
+    }
+    return found;
+  }
+
+  Compilation &compilation;
+  KernelCompiler &compiler;
+  Function &function;
+  DominatorTree dominators;
+  LoopInfo loops;
+  SmallPtrSet<Value *, 16> tried;
+  /// Blocks of a kernel's entry, or of its original.
+  SmallPtrSet<BasicBlock *, 32> settled;
+  unsigned exposed = 0;
+};
+
+class ModuleLifter {
+public:
+  ModuleLifter(Compilation &compilation, Module &module)
+      : compilation(compilation), compiler(compilation, module) {}
+
+  void run(const MapVector<Function *, Marks> &marks) {
+    // Callers first, so that they inline their callees as the user wrote them.
+    for (Function *function : marks.keys())
+      orderCalleesFirst(*function);
+    for (Function *function : reverse(order))
+      if (const auto *found = marks.find(function); found != marks.end())
+        liftFunction(*function, found->second);
+    compiler.finish();
+  }
+
+private:
+  void orderCalleesFirst(Function &function) {
+    if (!visited.insert(&function).second)
+      return;
+    for (Instruction &instruction : instructions(function))
+      for (Value *operand : instruction.operand_values())
+        if (auto *callee = dyn_cast<Function>(operand))
+          orderCalleesFirst(*callee);
+    order.push_back(&function);
+  }
+
+  void liftFunction(Function &function, const Marks &marks) {
+    PrettyStackTraceFormat note("Tessera is lifting '%s'", function.getName().str().c_str());
+    FunctionLifter lifter(compilation, compiler, function);
+    if (marks.whole && marks.loops.empty())
+      lifter.liftWhole();
+    for (Marks::Loop loop : marks.loops)
+      liftLoop(lifter, function, loop);
+    if (marks.candidate && !marks.whole)
+      lifter.liftUnmarked();
+  }
+
+  /// The loop may be in the body of a parallel region, which is a function of its own. Returns
+  /// whether the parallel region around `function` must be taken instead.
+  bool liftLoop(FunctionLifter &lifter, Function &function, Marks::Loop mark) {
+    bool joinsTeam = false;
+    if (lifter.liftLoop(mark, joinsTeam))
+      return joinsTeam;
+    SmallVector<std::pair<CallBase *, Function *>> bodies;
+    for (Instruction &instruction : instructions(function))
+      if (auto *call = dyn_cast<CallBase>(&instruction)) {
+        Function *body = parallelBodyOf(*call) ? parallelBodyOf(*call) : call->getCalledFunction();
+        if (body && body->getName().contains(".omp_outlined"))
+          bodies.emplace_back(call, body);
+      }
+    for (auto [call, body] : bodies) {
+      FunctionLifter inside(compilation, compiler, *body);
+      if (!liftLoop(inside, *body, mark))
+        continue;
+      if (!parallelBodyOf(*call))
+        return true;
+      lifter.liftParallelRegion(*call, mark.loopLine);
+    }
+    return false;
+  }
+
+  Compilation &compilation;
+  KernelCompiler compiler;
+  SmallPtrSet<Function *, 32> visited;
+  std::vector<Function *> order;
+};
+
+} // namespace
+} // namespace tessera::lift
+
+void tessera::liftStencils(Compilation &compilation, Module &module,
+                           const MapVector<Function *, Marks> &marks) {
+  if (!marks.empty())
+    lift::ModuleLifter(compilation, module).run(marks);
+}

@@ -1,0 +1,230 @@
+#include "frontend/marks/MarkConsumer.h"
+
+#include "frontend/marks/Annotations.h"
+#include "frontend/plugin/Compilation.h"
+
+#include "clang/AST/ASTConsumer.h"
+#include "clang/AST/Attr.h"
+#include "clang/AST/DynamicRecursiveASTVisitor.h"
+#include "clang/AST/StmtOpenMP.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Lex/Preprocessor.h"
+#include "clang/Sema/ParsedAttr.h"
+#include "clang/Sema/Sema.h"
+
+using namespace clang;
+
+namespace tessera {
+namespace {
+
+bool hasAnnotation(const Decl &decl, StringRef prefix) {
+  return llvm::any_of(decl.specific_attrs<AnnotateAttr>(), [&](const AnnotateAttr *attr) {
+    return attr->getAnnotation().starts_with(prefix);
+  });
+}
+
+void annotate(Decl &decl, const Twine &text) {
+  if (!hasAnnotation(decl, text.str()))
+    decl.addAttr(AnnotateAttr::CreateImplicit(decl.getASTContext(), text.str(), nullptr, 0));
+}
+
+struct StencilAttribute : ParsedAttrInfo {
+  StencilAttribute() {
+    static constexpr Spelling spellings[] = {{ParsedAttr::AS_GNU, "tessera_stencil"},
+                                             {ParsedAttr::AS_CXX11, "tessera::stencil"},
+                                             {ParsedAttr::AS_C23, "tessera::stencil"}};
+    Spellings = spellings;
+  }
+
+  static bool complain(Sema &sema, const ParsedAttr &attr) {
+    sema.Diag(attr.getLoc(),
+              sema.getDiagnostics().getCustomDiagID(
+                  DiagnosticsEngine::Error,
+                  "%0 marks a function; before a loop, write '#pragma tessera stencil'"))
+        << attr;
+    return false;
+  }
+
+  bool diagAppertainsToDecl(Sema &sema, const ParsedAttr &attr, const Decl *decl) const override {
+    return isa<FunctionDecl>(decl) || complain(sema, attr);
+  }
+  bool diagAppertainsToStmt(Sema &sema, const ParsedAttr &attr, const Stmt *) const override {
+    return complain(sema, attr);
+  }
+
+  AttrHandling handleDeclAttribute(Sema &sema, Decl *decl, const ParsedAttr &attr) const override {
+    decl->addAttr(
+        AnnotateAttr::Create(sema.Context, annotation::function, nullptr, 0, attr.getRange()));
+    return AttributeApplied;
+  }
+};
+
+const ParsedAttrInfoRegistry::Add<StencilAttribute> registration("tessera-stencil",
+                                                                 "Marks a function as a stencil");
+
+struct Pragma {
+  SourceLocation where;
+  bool isResolved = false;
+};
+
+class StencilPragma : public PragmaHandler {
+public:
+  StencilPragma() : PragmaHandler("stencil") {}
+
+  void HandlePragma(Preprocessor &preprocessor, PragmaIntroducer introducer, Token &) override {
+    pragmas.push_back({introducer.Loc});
+    preprocessor.CheckEndOfDirective("pragma tessera stencil");
+  }
+
+  std::vector<Pragma> pragmas;
+};
+
+/// Looks through one function: marks it for the loops that follow a pragma, and names its
+/// variables.
+class BodyVisitor : public DynamicRecursiveASTVisitor {
+public:
+  BodyVisitor(FunctionDecl &function, MutableArrayRef<Pragma> pragmas)
+      : function(function), sources(function.getASTContext().getSourceManager()), pragmas(pragmas) {
+  }
+
+  void run(bool namesAnyway) {
+    TraverseStmt(function.getBody());
+    if (!namesAnyway && !hasAnnotation(function, annotation::function) &&
+        !hasAnnotation(function, annotation::loop))
+      return;
+    llvm::append_range(variables, function.parameters());
+    for (VarDecl *variable : variables)
+      if (variable->getIdentifier() && variable->hasLocalStorage() && !variable->isInitCapture())
+        annotate(*variable, annotation::name + variable->getName());
+  }
+
+  bool VisitVarDecl(VarDecl *variable) override {
+    variables.push_back(variable);
+    return true;
+  }
+  // These are functions of their own.
+  bool TraverseLambdaExpr(LambdaExpr *) override { return true; }
+  bool TraverseCXXRecordDecl(CXXRecordDecl *) override { return true; }
+
+  bool VisitStmt(Stmt *parent) override {
+    SourceLocation previous = parent->getBeginLoc();
+    for (Stmt *child : parent->children()) {
+      if (!child || child->getBeginLoc().isInvalid())
+        continue;
+      for (Pragma &pragma : pragmas)
+        if (!isa<Expr>(parent) && isBefore(previous, pragma.where) &&
+            isBefore(pragma.where, child->getBeginLoc()))
+          pragma.isResolved |= markLoop(*child);
+      auto *directive = dyn_cast<OMPExecutableDirective>(child);
+      previous = (directive && directive->hasAssociatedStmt() ? directive->getRawStmt() : child)
+                     ->getEndLoc();
+    }
+    // A pragma between an OpenMP directive and its loop.
+    if (auto *directive = dyn_cast<OMPExecutableDirective>(parent);
+        directive && directive->hasAssociatedStmt())
+      for (Pragma &pragma : pragmas)
+        if (isBefore(directive->getBeginLoc(), pragma.where) &&
+            isBefore(pragma.where, directive->getRawStmt()->getBeginLoc()))
+          pragma.isResolved |= markLoop(*directive);
+    return true;
+  }
+
+private:
+  bool isBefore(SourceLocation a, SourceLocation b) const {
+    return a.isValid() && b.isValid() && sources.isBeforeInTranslationUnit(a, b);
+  }
+
+  bool markLoop(Stmt &statement) {
+    Stmt *inner = &statement;
+    for (Stmt *outer = nullptr; inner && inner != outer;) {
+      outer = inner;
+      if (auto *directive = dyn_cast<OMPExecutableDirective>(inner))
+        inner = directive->hasAssociatedStmt() ? directive->getRawStmt() : nullptr;
+      else if (auto *attributed = dyn_cast<AttributedStmt>(inner))
+        inner = attributed->getSubStmt();
+      else if (auto *labelled = dyn_cast<LabelStmt>(inner))
+        inner = labelled->getSubStmt();
+      else if (auto *block = dyn_cast<CompoundStmt>(inner); block && inner != &statement)
+        inner = lastLoopIn(*block);
+    }
+    if (!isa_and_nonnull<ForStmt, WhileStmt, DoStmt, CXXForRangeStmt>(inner))
+      return false;
+    annotate(function, annotation::loop +
+                           Twine(sources.getPresumedLineNumber(statement.getBeginLoc())) + ":" +
+                           Twine(sources.getPresumedLineNumber(inner->getBeginLoc())) + ";");
+    return true;
+  }
+
+  /// The loop in the braces of a parallel region.
+  static Stmt *lastLoopIn(CompoundStmt &block) {
+    auto found = llvm::find_if(llvm::reverse(block.body()),
+                               llvm::IsaPred<ForStmt, WhileStmt, DoStmt, OMPLoopDirective>);
+    return found == block.body_rend() ? nullptr : *found;
+  }
+
+  FunctionDecl &function;
+  const SourceManager &sources;
+  MutableArrayRef<Pragma> pragmas;
+  SmallVector<VarDecl *> variables;
+};
+
+class MarkConsumer : public ASTConsumer, DynamicRecursiveASTVisitor {
+public:
+  explicit MarkConsumer(Compilation &compilation)
+      : compilation(compilation), handler(new StencilPragma) {
+    compilation.compiler.getPreprocessor().AddPragmaHandler("tessera", handler);
+    ShouldVisitTemplateInstantiations = ShouldVisitImplicitCode = true;
+    ShouldWalkTypesOfTypeLocs = false;
+  }
+
+  bool HandleTopLevelDecl(DeclGroupRef group) override {
+    for (Decl *decl : group)
+      TraverseDecl(decl);
+    return true;
+  }
+
+  void HandleTranslationUnit(ASTContext &) override {
+    for (const Pragma &pragma : handler->pragmas)
+      if (!pragma.isResolved && !compilation.compiler.getDiagnostics().hasErrorOccurred())
+        compilation.diagnostics.report(Severity::Error, pragma.where,
+                                       "'#pragma tessera stencil' must be followed by a loop");
+  }
+
+private:
+  bool TraverseDecl(Decl *decl) override {
+    // Walking the standard library would cost every file time, so a system header is skipped unless
+    // it is known to hold a mark.
+    if (!decl ||
+        (isInSystemHeader(decl->getLocation()) && !hasAnnotation(*decl, annotation::function) &&
+         llvm::none_of(handler->pragmas,
+                       [&](const Pragma &pragma) { return isInSystemHeader(pragma.where); })))
+      return true;
+    return DynamicRecursiveASTVisitor::TraverseDecl(decl);
+  }
+
+  bool isInSystemHeader(SourceLocation where) const {
+    return compilation.compiler.getSourceManager().isInSystemHeader(where);
+  }
+
+  bool VisitFunctionDecl(FunctionDecl *function) override {
+    bool takesAll = compilation.options.takeUnmarked && !isInSystemHeader(function->getLocation());
+    if (!function->doesThisDeclarationHaveABody() || function->isImplicit())
+      return true;
+    if (takesAll)
+      annotate(*function, annotation::candidate);
+    if (takesAll || !handler->pragmas.empty() || hasAnnotation(*function, "tessera."))
+      BodyVisitor(*function, handler->pragmas).run(takesAll);
+    return true;
+  }
+
+  Compilation &compilation;
+  StencilPragma *handler; // the preprocessor owns it
+};
+
+} // namespace
+
+std::unique_ptr<ASTConsumer> createMarkConsumer(Compilation &compilation) {
+  return std::make_unique<MarkConsumer>(compilation);
+}
+
+} // namespace tessera

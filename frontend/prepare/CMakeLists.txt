@@ -1,0 +1,8 @@
+tessera_add_library(TesseraPrepare FRONTEND PCH Llvm SOURCES
+  Arrays.cpp
+  Inline.cpp
+  OpenMp.cpp
+  PrivateCopy.cpp
+  Promote.cpp
+  Region.cpp
+)

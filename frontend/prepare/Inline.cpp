@@ -1,0 +1,124 @@
+// Inlining into the private copy.
+#include "frontend/prepare/OpenMp.h"
+#include "frontend/prepare/PrivateCopy.h"
+
+#include "llvm/Analysis/CFG.h"
+#include "llvm/Analysis/InlineCost.h"
+#include "llvm/Transforms/Utils/CallPromotionUtils.h"
+
+using namespace llvm;
+
+namespace tessera::lift {
+
+constexpr unsigned mostInlinedCalls = 4000, deepestCall = 24, mostCallees = 4;
+
+bool canInline(const CallBase &call) {
+  Function *callee = call.getCalledFunction();
+  if (!callee || callee->isDeclaration() || callee->isInterposable() || callee->isVarArg() ||
+      callee->getFunctionType() != call.getFunctionType())
+    return false;
+  // Another target may fuse other multiply-adds.
+  return isInlineViable(*callee).isSuccess() &&
+         all_of(ArrayRef{"target-features", "denormal-fp-math"}, [&](StringRef name) {
+           return callee->getFnAttribute(name) == call.getCaller()->getFnAttribute(name);
+         });
+}
+
+/// Inlines one call as if nothing threw, and returns the calls that this brings in.
+static SmallVector<WeakVH> inlineOne(PrivateCopy &copy, CallBase &call, bool inOwnTeam) {
+  // OpenMP is undone in a copy of the callee, while its code is still as Clang left it.
+  ValueToValueMapTy clones;
+  Function *callee = CloneFunction(call.getCalledFunction(), clones);
+  for (BasicBlock &block : *callee)
+    if (auto *invoke = dyn_cast<InvokeInst>(block.getTerminator()))
+      changeToCall(invoke);
+  removeUnreachableBlocks(*callee);
+  callee->setPersonalityFn(nullptr);
+  copy.joinsOuterTeam |= removeWorkSharing(*callee) && !inOwnTeam;
+  if (inOwnTeam)
+    copy.parallelBodies.insert(callee->getSubprogram());
+  for (Instruction &instruction : instructions(callee)) {
+    instruction.dropDbgRecords();
+    if (instruction.mayReadOrWriteMemory())
+      instruction.setMetadata(marker::origin, call.getMetadata(marker::origin));
+  }
+
+  call.setCalledFunction(callee);
+  InlineFunctionInfo inlined;
+  InlineFunction(call, inlined, /*MergeAttributes=*/false, nullptr, /*InsertLifetime=*/false);
+  callee->eraseFromParent();
+  return {inlined.InlinedCallSites.begin(), inlined.InlinedCallSites.end()};
+}
+
+bool inlineCalls(PrivateCopy &copy, Verdict &verdict) {
+  struct Pending {
+    WeakVH call;
+    unsigned depth;
+    bool inOwnTeam;
+  };
+  SmallVector<Pending> pending;
+  SmallPtrSet<BasicBlock *, 8> doomed = doomedBlocks(*copy.function);
+  for (Instruction &instruction : instructions(copy.function))
+    if (isa<CallBase>(instruction) && !doomed.contains(instruction.getParent()))
+      pending.push_back({&instruction, 0, false});
+
+  unsigned inlined = 0;
+  while (!pending.empty()) {
+    auto [handle, depth, inOwnTeam] = pending.pop_back_val();
+    auto *call = cast_or_null<CallBase>(handle);
+    if (!call || call->doesNotReturn())
+      continue;
+    if (parallelBodyOf(*call)) {
+      call = &callParallelBody(*call);
+      inOwnTeam = true;
+    }
+    if (!canInline(*call))
+      continue;
+    if (depth > deepestCall || ++inlined > mostInlinedCalls)
+      return verdict.refuse(Refusal::TooLarge, copy.region.where,
+                            Twine(mostInlinedCalls) + " calls, or calls " + Twine(deepestCall) +
+                                " deep");
+    // The body of a parallel region is called directly when its `if` clause is false.
+    inOwnTeam |= call->getCalledFunction()->getName().contains(".omp_outlined");
+    for (const WeakVH &inner : inlineOne(copy, *call, inOwnTeam))
+      pending.push_back({inner, depth + 1, inOwnTeam});
+  }
+  return inlined != 0;
+}
+
+bool mayContainLoop(const Function &function, unsigned depth) {
+  if (function.isDeclaration() || depth > 6)
+    return false;
+  SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> backEdges;
+  FindFunctionBackedges(function, backEdges);
+  return !backEdges.empty() || any_of(instructions(function), [&](const Instruction &instruction) {
+    const auto *call = dyn_cast<CallBase>(&instruction);
+    const Function *callee = call ? call->getCalledFunction() : nullptr;
+    return parallelBodyOf(instruction) || (callee && mayContainLoop(*callee, depth + 1));
+  });
+}
+
+bool guessCallees(PrivateCopy &copy) {
+  SmallVector<CallBase *> indirect;
+  for (Instruction &instruction : instructions(copy.function))
+    if (auto *call = dyn_cast<CallBase>(&instruction); call && call->isIndirectCall())
+      indirect.push_back(call);
+  bool changed = false;
+  for (CallBase *call : indirect) {
+    SmallVector<Function *> callees;
+    for (Function &function : *copy.function->getParent())
+      if (function.getFunctionType() == call->getFunctionType() && function.hasAddressTaken() &&
+          mayContainLoop(function))
+        callees.push_back(&function);
+    if (callees.empty() || callees.size() > mostCallees)
+      continue;
+    for (Function *callee : callees)
+      promoteCallWithIfThenElse(*call, callee);
+    copy.expectNot(ConstantInt::getTrue(call->getContext()), call,
+                   "a function pointer leads to another file");
+    changed = true;
+  }
+  return changed;
+}
+
+} // namespace tessera::lift

@@ -1,0 +1,178 @@
+#include "frontend/prepare/OpenMp.h"
+
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace tessera::lift {
+
+static StringRef calleeName(const Instruction &instruction) {
+  const auto *call = dyn_cast<CallBase>(&instruction);
+  return call && call->getCalledFunction() ? call->getCalledFunction()->getName() : "";
+}
+
+Function *parallelBodyOf(const Instruction &instruction) {
+  if (calleeName(instruction) != "__kmpc_fork_call")
+    return nullptr;
+  return dyn_cast<Function>(instruction.getOperand(2));
+}
+
+Instruction &startOfCall(CallBase &call) {
+  Instruction *start = &call;
+  if (parallelBodyOf(call))
+    for (Instruction *at = call.getPrevNode(); at && !parallelBodyOf(*at); at = at->getPrevNode())
+      if (calleeName(*at).starts_with("__kmpc_push_"))
+        start = at;
+  return *start;
+}
+
+CallBase &callParallelBody(CallBase &fork) {
+  IRBuilder<> builder(&*fork.getFunction()->getEntryBlock().begin());
+  Value *thread = builder.CreateAlloca(builder.getInt32Ty());
+  builder.SetInsertPoint(&fork);
+  builder.CreateStore(builder.getInt32(0), thread);
+  SmallVector<Value *> arguments = {thread, thread};
+  append_range(arguments, drop_begin(fork.args(), 3));
+  CallInst *call = builder.CreateCall(parallelBodyOf(fork), arguments);
+  call->copyMetadata(fork);
+  fork.eraseFromParent();
+  return *call;
+}
+
+/// A schedule with chunks has a loop that fetches them. With one chunk, it runs once.
+static void runOnce(Loop &chunks) {
+  auto *test = cast<BranchInst>(chunks.getExitingBlock()->getTerminator());
+  BasicBlock *done = test->getSuccessor(chunks.contains(test->getSuccessor(0)) ? 1 : 0);
+  SmallVector<BasicBlock *> latches;
+  chunks.getLoopLatches(latches);
+  for (BasicBlock *latch : latches)
+    latch->getTerminator()->replaceSuccessorWith(chunks.getHeader(), done);
+}
+
+/// Allows the additions into a reduction's private variable to be regrouped, as the clause does.
+static bool allowRegrouping(Value *value, Value *variable) {
+  if (auto *load = dyn_cast<LoadInst>(value))
+    return load->getPointerOperand() == variable;
+  auto *sum = dyn_cast<Instruction>(value);
+  auto *intrinsic = dyn_cast<IntrinsicInst>(value);
+  bool adds = false;
+  if (intrinsic && intrinsic->getIntrinsicID() == Intrinsic::fmuladd)
+    adds = allowRegrouping(intrinsic->getArgOperand(2), variable);
+  else if (sum && is_contained({Instruction::FAdd, Instruction::FSub}, sum->getOpcode()))
+    adds = any_of(sum->operands(), [&](Value *term) { return allowRegrouping(term, variable); });
+  if (adds)
+    sum->setHasAllowReassoc(true);
+  return adds;
+}
+
+static void allowRegrouping(CallBase &reduce) {
+  Value *list = reduce.getArgOperand(4);
+  for (Instruction &instruction : *reduce.getParent()) {
+    auto *entry = dyn_cast<StoreInst>(&instruction);
+    if (!entry || getUnderlyingObject(entry->getPointerOperand()) != list)
+      continue;
+    for (User *user : entry->getValueOperand()->users())
+      if (auto *store = dyn_cast<StoreInst>(user))
+        allowRegrouping(store->getValueOperand(), entry->getValueOperand());
+  }
+}
+
+namespace {
+
+enum class RuntimeCall : uint8_t {
+  Other,
+  StaticInit,
+  DispatchInit,
+  DispatchNext,
+  Reduce,
+  Yes,
+  Nothing
+};
+
+RuntimeCall classify(StringRef name) {
+  return StringSwitch<RuntimeCall>(name)
+      .StartsWith("__kmpc_for_static_init_", RuntimeCall::StaticInit)
+      .StartsWith("__kmpc_dispatch_init_", RuntimeCall::DispatchInit)
+      .StartsWith("__kmpc_dispatch_next_", RuntimeCall::DispatchNext)
+      .Cases({"__kmpc_reduce", "__kmpc_reduce_nowait"}, RuntimeCall::Reduce)
+      .Cases({"__kmpc_single", "__kmpc_master"}, RuntimeCall::Yes)
+      .Cases({"__kmpc_for_static_fini", "__kmpc_dispatch_deinit", "__kmpc_barrier", "__kmpc_flush",
+              "__kmpc_end_reduce", "__kmpc_end_reduce_nowait", "__kmpc_end_single",
+              "__kmpc_end_master"},
+             RuntimeCall::Nothing)
+      .Default(RuntimeCall::Other);
+}
+
+/// The loop that Clang puts around the iterations of a static schedule with a chunk size.
+Loop *chunkLoopAfter(CallBase &init, LoopInfo &loops) {
+  // Only that loop reads the stride, to move on to the next chunk.
+  for (User *user : init.getArgOperand(6)->users())
+    if (auto *load = dyn_cast<LoadInst>(user))
+      return loops.getLoopFor(load->getParent());
+  return nullptr;
+}
+
+} // namespace
+
+bool removeWorkSharing(Function &function) {
+  SmallVector<CallBase *> calls;
+  bool shares = false;
+  for (Instruction &instruction : instructions(function)) {
+    StringRef name = calleeName(instruction);
+    bool isSerial = is_contained({"__kmpc_global_thread_num", "__kmpc_serialized_parallel",
+                                  "__kmpc_end_serialized_parallel", "__kmpc_push_proc_bind"},
+                                 name);
+    shares |= classify(name) != RuntimeCall::Other;
+    if (isSerial || classify(name) != RuntimeCall::Other)
+      calls.push_back(cast<CallBase>(&instruction));
+  }
+  if (calls.empty())
+    return false;
+
+  DominatorTree dominators(function);
+  LoopInfo loops(dominators);
+  SmallVector<Loop *> chunkLoops;
+  for (CallBase *call : calls) {
+    IRBuilder<> builder(call);
+    switch (classify(calleeName(*call))) {
+    case RuntimeCall::StaticInit: // the bounds already hold the whole range
+      builder.CreateStore(builder.getInt32(1), call->getArgOperand(3));
+      chunkLoops.push_back(chunkLoopAfter(*call, loops));
+      break;
+    case RuntimeCall::DispatchNext: {
+      Loop *chunks = loops.getLoopFor(call->getParent());
+      auto *init = find_if(calls, [&](CallBase *other) {
+        return classify(calleeName(*other)) == RuntimeCall::DispatchInit &&
+               other->getParent() == chunks->getLoopPredecessor();
+      });
+      builder.CreateStore(builder.getInt32(1), call->getArgOperand(2));
+      builder.CreateStore((*init)->getArgOperand(3), call->getArgOperand(3));
+      builder.CreateStore((*init)->getArgOperand(4), call->getArgOperand(4));
+      chunkLoops.push_back(chunks);
+      break;
+    }
+    case RuntimeCall::Reduce: // 1 selects the plain way of combining
+      allowRegrouping(*call);
+      break;
+    default:
+      break;
+    }
+  }
+  for (Loop *chunks : chunkLoops)
+    if (chunks && chunks->getExitingBlock())
+      runOnce(*chunks);
+  for (CallBase *call : calls) {
+    if (!call->getType()->isVoidTy())
+      call->replaceAllUsesWith(ConstantInt::get(call->getType(), 1));
+    call->eraseFromParent();
+  }
+  return shares;
+}
+
+} // namespace tessera::lift

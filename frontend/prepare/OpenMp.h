@@ -1,0 +1,23 @@
+// Turns the calls that Clang emits for OpenMP back into what a team of one thread would do.
+#pragma once
+
+#include "llvm/IR/Instructions.h"
+
+namespace tessera::lift {
+
+/// Stands in the private copy where the source asks for a number of threads.
+constexpr llvm::StringLiteral threadCountMarker = "__kmpc_push_num_threads";
+
+/// The outlined body, if the instruction starts a parallel region.
+llvm::Function *parallelBodyOf(const llvm::Instruction &instruction);
+
+/// The first instruction that belongs to a call: its `num_threads` clause, or else itself.
+llvm::Instruction &startOfCall(llvm::CallBase &call);
+
+/// Replaces the start of a parallel region with a plain call of its body, and returns that call.
+llvm::CallBase &callParallelBody(llvm::CallBase &fork);
+
+/// Removes the work-sharing, barriers and reductions from a function. Returns whether it had any.
+bool removeWorkSharing(llvm::Function &function);
+
+} // namespace tessera::lift

@@ -1,0 +1,198 @@
+// The checks on memory before a kernel runs, and the log.
+#include "runtime/host/Entry.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <sys/uio.h>
+#include <unistd.h>
+
+using namespace tessera::abi;
+using std::int64_t;
+
+namespace {
+
+enum LogSetting : int { Unread, Unset, Off, On };
+
+LogSetting logSetting() {
+  static int known = Unread;
+  int setting = __atomic_load_n(&known, __ATOMIC_RELAXED);
+  if (setting == Unread) {
+    const char *text = std::getenv("TESSERA_LOG");
+    setting = !text || !*text ? Unset : std::strcmp(text, "0") == 0 ? Off : On;
+    __atomic_store_n(&known, setting, __ATOMIC_RELAXED);
+  }
+  return LogSetting(setting);
+}
+
+/// Bytes from `begin` to `end`. If `period` is set, only the first `width` of each period are used,
+/// as by one member of an array of structs.
+struct Interval {
+  std::uintptr_t begin, end;
+  int64_t period, width, label;
+  bool written;
+};
+
+bool interleave(const Interval &first, const Interval &second) {
+  if (!first.period || first.period != second.period)
+    return false;
+  auto shift = int64_t((second.begin - first.begin) % first.period);
+  return shift >= first.width && shift + second.width <= first.period;
+}
+
+class Intervals {
+public:
+  Intervals() = default;
+  Intervals(const Intervals &) = delete;
+  ~Intervals() { release(); }
+
+  bool add(const Interval &next) {
+    // Rows of one allocation join up, which keeps the list short.
+    if (Interval *last = count ? &all[count - 1] : nullptr;
+        last && last->label == next.label && last->end == next.begin &&
+        last->written == next.written && !last->period && !next.period) {
+      last->end = next.end;
+      return true;
+    }
+    if (count == capacity) {
+      auto *larger = static_cast<Interval *>(std::malloc(4 * capacity * sizeof(Interval)));
+      if (!larger)
+        return false;
+      std::memcpy(larger, all, count * sizeof(Interval));
+      release();
+      all = larger, capacity *= 4;
+    }
+    all[count++] = next;
+    return true;
+  }
+
+  /// Finds two intervals that share a byte, of which one is written or both are rows of one field.
+  bool findOverlap(int64_t &firstLabel, int64_t &secondLabel) {
+    std::qsort(all, count, sizeof(Interval), [](const void *a, const void *b) {
+      std::uintptr_t x = static_cast<const Interval *>(a)->begin,
+                     y = static_cast<const Interval *>(b)->begin;
+      return x < y ? -1 : int(x > y);
+    });
+    for (int64_t i = 0; i < count; ++i)
+      for (int64_t j = i + 1; j < count && all[j].begin < all[i].end; ++j)
+        if ((all[i].written || all[j].written || all[i].label == all[j].label) &&
+            !interleave(all[i], all[j])) {
+          firstLabel = std::min(all[i].label, all[j].label),
+          secondLabel = std::max(all[i].label, all[j].label);
+          return true;
+        }
+    return false;
+  }
+
+private:
+  void release() {
+    if (all != few)
+      std::free(all);
+  }
+
+  static constexpr int64_t fewCount = 32;
+  Interval few[fewCount], *all = few;
+  int64_t count = 0, capacity = fewCount;
+};
+
+/// The bytes from the first cell of a block to the end of its last, or 0 if rows run into each
+/// other.
+int64_t blockBytes(const Field &field) {
+  int64_t bytes = field.cellBytes;
+  for (int64_t dim = field.rank - 1; dim >= field.tables; --dim) {
+    const Dimension &along = field.dimensions[dim];
+    int64_t steps = along.upper - along.lower - 1, reach = 0;
+    if (steps > 0 && (along.stride < bytes || __builtin_mul_overflow(steps, along.stride, &reach) ||
+                      __builtin_add_overflow(bytes, reach, &bytes)))
+      return 0;
+  }
+  return bytes;
+}
+
+/// Adds the part of a field whose subscripts before `dim` led to `at`.
+bool addPart(Intervals &intervals, const Field &field, int64_t label, int64_t bytes, int64_t dim,
+             const char *at) {
+  if (dim < field.tables) {
+    const Dimension &along = field.dimensions[dim];
+    auto table = std::uintptr_t(at + along.lower * along.stride);
+    if (!intervals.add({table,
+                        table + (along.upper - along.lower - 1) * along.stride + sizeof(char *),
+                        along.stride, sizeof(char *), label, false}))
+      return false;
+    for (int64_t index = along.lower; index < along.upper; ++index)
+      if (!addPart(intervals, field, label, bytes, dim + 1,
+                   *reinterpret_cast<char *const *>(at + index * along.stride) + along.tableOffset))
+        return false;
+    return true;
+  }
+  int64_t period = field.dimensions[field.rank - 1].stride;
+  auto begin = std::uintptr_t(at);
+  for (; dim < field.rank; ++dim) {
+    begin += field.dimensions[dim].lower * field.dimensions[dim].stride;
+    if (period <= field.cellBytes || field.dimensions[dim].stride % period)
+      period = 0;
+  }
+  return intervals.add({begin, begin + bytes, period, field.cellBytes, label, field.written != 0});
+}
+
+} // namespace
+
+int tesseraEnter(Site *site, const Field *fields, const Span *spans, int64_t spanCount) {
+  auto refuse = [&](const char *format, int64_t first, int64_t second) {
+    char reason[256];
+    std::snprintf(reason, sizeof reason, format, site->labels[first].name,
+                  site->labels[second].name);
+    tesseraRefuse(site, reason);
+    return 0;
+  };
+  Intervals intervals;
+  for (int64_t label = 0; label < site->fieldCount + spanCount; ++label) {
+    bool added = true;
+    if (label >= site->fieldCount) {
+      const Span &span = spans[label - site->fieldCount];
+      auto begin = std::uintptr_t(span.begin);
+      added = span.bytes <= 0 ||
+              intervals.add({begin, begin + span.bytes, 0, 0, label, span.written != 0});
+    } else if (!fields[label].empty()) {
+      int64_t bytes = blockBytes(fields[label]);
+      if (!bytes)
+        return refuse("the rows of %s run backwards or into each other", label, label);
+      added = addPart(intervals, fields[label], label, bytes, 0, fields[label].origin);
+    }
+    if (!added)
+      return refuse("no memory to check %s", label, label);
+  }
+  int64_t first = 0, second = 0;
+  if (intervals.findOverlap(first, second))
+    return refuse(first == second ? "the rows of %s overlap" : "%s overlaps %s", first, second);
+  return 1;
+}
+
+void tesseraRefuse(Site *site, const char *reason) {
+  if (site->isWafer) {
+    std::fprintf(stderr, "tessera: %s: error: %s\n", site->name, reason);
+    std::exit(1);
+  }
+  bool isFirst = __atomic_exchange_n(&site->owesWarning, 0, __ATOMIC_RELAXED);
+  if (logSetting() == On || (logSetting() == Unset && isFirst))
+    std::fprintf(stderr, "tessera: %s: original (%s)\n", site->name, reason);
+}
+
+void tesseraLogHost(Site *site) {
+  if (logSetting() == On)
+    std::fprintf(stderr, "tessera: %s: host\n", site->name);
+}
+
+Word tesseraPeek(const void *address, int64_t bytes) {
+  Word value = 0;
+  iovec to{&value, size_t(bytes)}, from{const_cast<void *>(address), size_t(bytes)};
+  int saved = errno;
+  // The kernel reports a bad address, where a load would fault. A sandbox may forbid the call.
+  if (process_vm_readv(getpid(), &to, 1, &from, 1, 0) < 0 && errno != EFAULT &&
+      std::uintptr_t(address) >= 4096)
+    std::memcpy(&value, address, bytes);
+  errno = saved;
+  return value;
+}
