@@ -19,6 +19,9 @@ public:
   /// Takes all subscripts but the last.
   RowAddress row(mlir::Value field, mlir::ValueRange subscripts) const;
   mlir::Value cell(mlir::Value field, mlir::ValueRange subscripts) const;
+  mlir::Value stride(mlir::Value field, unsigned dim) const {
+    return layouts.at(field).strides[dim];
+  }
 
 private:
   struct Layout {

@@ -164,6 +164,21 @@ private:
     });
   }
 
+  /// The strips are nearly equal, and cover a row whose first turn starts before it.
+  void forEachStrip(Bounds points, function_ref<void(Bounds)> body) {
+    if (shape.strip == 0 || shape.ends != Ends::Masked)
+      return body({});
+    auto divide = [&](Value a, Value b) -> Value { return arith::DivUIOp::create(*this, a, b); };
+    Value turns =
+        divide(add(sub(points.end, points.begin), 2 * shape.lanes - 2), index(shape.lanes));
+    Value strips = max(divide(turns, index(shape.strip)), index(1));
+    auto startOf = [&](Value strip) { return mul(divide(mul(turns, strip), strips), shape.lanes); };
+    loop({index(0), strips}, 1, [&](Value strip) {
+      Value begin = startOf(strip);
+      body({begin, startOf(add(strip, 1))});
+    });
+  }
+
   void emitSlices(Bounds points) {
     if (box.size() == 1)
       return emitVectorRows(*this, sweep, shape, addressing, variables, {}, points);
@@ -173,10 +188,13 @@ private:
       loop(slices, block, [&](Value slice) {
         if (box.size() == 2)
           return emitVectorRows(*this, sweep, blocked, addressing, variables, slice, points);
-        loop(box[1], 1, [&](Value row) {
-          if (shape.descending)
-            row = sub(add(add(box[1].begin, box[1].end), -1), row);
-          emitVectorRows(*this, sweep, blocked, addressing, variables, {slice, row}, points);
+        forEachStrip(points, [&](Bounds strip) {
+          loop(box[1], 1, [&](Value row) {
+            if (shape.descending)
+              row = sub(add(add(box[1].begin, box[1].end), -1), row);
+            emitVectorRows(*this, sweep, blocked, addressing, variables, {slice, row}, points,
+                           strip);
+          });
         });
       });
     };
@@ -205,7 +223,6 @@ private:
     Value cursor = prefetchCursor();
     variables.prefetchRun = variable(getPointer(cursor, offsetof(PrefetchCursor, run)));
     variables.prefetchAddress = variable(getPointer(cursor, offsetof(PrefetchCursor, address)));
-    variables.prefetchPace = getIndex(cursor, offsetof(PrefetchCursor, pace));
   }
 
   void finishVariables() {

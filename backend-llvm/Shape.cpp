@@ -33,6 +33,7 @@ void Shape::attachTo(SweepOp sweep) const {
   sweep->setAttr("host.prefetches", builder.getI64IntegerAttr(prefetches));
   sweep->setAttr("host.ends", builder.getStringAttr(endsNames[llvm::to_underlying(ends)]));
   sweep->setAttr("host.shifts", builder.getStringAttr(shiftsNames[llvm::to_underlying(shifts)]));
+  sweep->setAttr("host.strip", builder.getI64IntegerAttr(strip));
   if (descending)
     sweep->setAttr("host.descending", builder.getUnitAttr());
 }
@@ -51,6 +52,7 @@ Shape Shape::attachedTo(SweepOp sweep) {
           .ends = Ends(choice("host.ends", endsNames)),
           .shifts = Shifts(choice("host.shifts", shiftsNames)),
           .descending = sweep->hasAttr("host.descending"),
+          .strip = number("host.strip", 0),
           .prefetches = number("host.prefetches", 0)};
 }
 
@@ -150,8 +152,9 @@ public:
 
     int64_t operations = vectorOperations(shape.lanes);
     shape.block = std::min(chooseBlock(operations), largestBlock);
-    if (target.shiftsLanes && narrowest == widest && widest >= 4 && !readsAfterWriting(sweep))
+    if (target.shiftsLanes && narrowest == widest && !readsAfterWriting(sweep))
       shape.shifts = chooseShifts(shape.block);
+    shape.strip = chooseStrip(shape);
     shape.cycles = std::max<int64_t>(2, shape.block * operations / 4);
     shape.prefetches = std::clamp<int64_t>(shape.cycles / 8, 1, 4);
     return shape;
@@ -217,6 +220,19 @@ private:
     int64_t rows = llvm::count_if(offsets, [](auto &row) { return row.second.size() > 1; });
     int64_t spare = target.registers / 2;
     return 2 * rows <= spare ? Shifts::Both : rows <= spare ? Shifts::Left : Shifts::None;
+  }
+
+  /// Whole rows of a wide stencil overflow the first cache, and each line would come from the
+  /// second once for every row that reads it.
+  int64_t chooseStrip(const Shape &shape) {
+    constexpr size_t mostWholeRows = 32, linesInCache = 320;
+    std::set<RowKey> rows;
+    for (const stencil::Access &access : accesses)
+      for (int64_t slice = 0; slice < shape.block; ++slice)
+        rows.insert(rowKeyOf(access, slice));
+    if (sweep.getRank() < 3 || shape.ends != Ends::Masked || rows.size() <= mostWholeRows)
+      return 0;
+    return std::max<int64_t>(linesInCache / rows.size(), 4) * 64 / target.vectorBytes;
   }
 
   SweepOp sweep;

@@ -35,6 +35,9 @@ struct Shape {
   Shifts shifts = Shifts::None;
   /// Whether the middle dimension of three is visited in falling order.
   bool descending = false;
+  /// If not zero, the rows of a volume are visited in strips of this many vectors, so that the rows
+  /// that the next one needs again are still in the first cache.
+  int64_t strip = 0;
   /// For each turn of the inner loop.
   int64_t prefetches = 0, cycles = 1;
 

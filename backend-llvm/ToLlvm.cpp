@@ -114,9 +114,9 @@ void lower(mem::StoreOp op, mem::StoreOp::Adaptor operands, const TypeConverter 
 
 void lower(mem::PrefetchOp op, mem::PrefetchOp::Adaptor operands, const TypeConverter &,
            Rewriter &rewriter) {
-  constexpr uint32_t forReading = 0, intoSecondLevel = 2, data = 1;
-  rewriter.replaceOpWithNewOp<LLVM::Prefetch>(op, operands.getPointer(), forReading,
-                                              intoSecondLevel, data);
+  constexpr uint32_t forReading = 0, intoFirstLevel = 3, intoSecondLevel = 2, data = 1;
+  rewriter.replaceOpWithNewOp<LLVM::Prefetch>(
+      op, operands.getPointer(), forReading, op.getSoon() ? intoFirstLevel : intoSecondLevel, data);
 }
 
 void lower(mem::OpaqueOp op, mem::OpaqueOp::Adaptor operands, const TypeConverter &,

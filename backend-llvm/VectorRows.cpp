@@ -36,6 +36,7 @@ struct Rows {
   const Shape &shape;
   const Addressing &addressing;
   const RowVariables &variables;
+  Bounds points;
   DenseSet<Value> varying = varyingValues(sweep);
   SmallVector<stencil::Access> accesses = stencil::accessesOf(sweep);
   /// For each slice, the values that are the same all along the row.
@@ -73,10 +74,44 @@ struct Rows {
     Type type = row.access->field.getType().getElementType();
     int64_t bytes = mem::alignmentOf(type);
     RowAddress address = row.address.slice ? row.address : findRow(*row.access, row.slice);
-    Value offset =
-        mem::OpaqueOp::create(b, b.getIndexType(), b.add(address.offset, b.mul(x, bytes)));
+    Value offset = mem::OpaqueOp::create(b, b.getIndexType(), b.mul(x, bytes));
+    if (!matchPattern(address.offset, m_Zero()))
+      offset = mem::OpaqueOp::create(b, b.getIndexType(), b.add(address.offset, offset));
     return mem::IndexOp::create(b, mem::PointerType::get(type), b.offset(address.slice, offset),
                                 b.index(shift));
+  }
+
+  /// A mask of the lanes of the vector at `x` that lie in `range`, either end of which may be null.
+  Value lanesWithin(Bounds range, Value x) const {
+    Type wide = b.getIntegerType(std::max<int64_t>(64, 2 * shape.lanes));
+    Type bits = b.getIntegerType(shape.lanes);
+    auto bitAt = [&](Value bound, int64_t otherwise) -> Value {
+      Value lane = bound ? b.min(b.max(b.sub(bound, x), b.index(0)), b.index(shape.lanes))
+                         : b.index(otherwise);
+      Value one = b.constant(b.getOneAttr(wide));
+      return arith::ShLIOp::create(b, one, arith::IndexCastUIOp::create(b, wide, lane));
+    };
+    Value end = bitAt(range.end, shape.lanes);
+    Value packed = arith::TruncIOp::create(b, bits, b.sub(end, bitAt(range.begin, 0)));
+    return vector::BitCastOp::create(
+        b, vectorOf(b.getI1Type()),
+        vector::BroadcastOp::create(b, VectorType::get(1, bits), packed));
+  }
+
+  /// The aligned vector that is `ahead` vectors after the one at `x`, masked to the cells of the
+  /// row that some point reads. The turn at `x` holds a point.
+  Value loadWhatExists(const Row &row, Value x, int64_t ahead) const {
+    int64_t shift = alignedShift + ahead * shape.lanes;
+    Value mask;
+    if (shape.ends == Ends::Masked) {
+      Value first = ahead <= 0 ? b.add(points.begin, row.least - shift) : Value();
+      mask =
+          lanesWithin({first, ahead >= 0 ? b.add(points.end, row.greatest - shift) : Value()}, x);
+      // Even with no lane, a load may wait for its cache line.
+      if (ahead < 0)
+        x = b.select(b.less(first, b.add(x, shape.lanes)), x, b.add(x, shape.lanes));
+    }
+    return load(row, x, shift, mask);
   }
 
   Value load(const Row &row, Value x, int64_t shift, Value mask = {}) const {
@@ -104,8 +139,7 @@ public:
     }
     for (int64_t slice = 0; slice < rows.shape.block; ++slice)
       accumulate(slice);
-    if (!active)
-      passOnVectors();
+    passOnVectors();
   }
 
 private:
@@ -254,7 +288,7 @@ private:
 
   Value lanesAt(const Row &row, int64_t shift) {
     if (!loaded.contains({&row, shift})) {
-      Value lanes = active ? rows.load(row, x, shift, active) : loadOrShift(row, shift);
+      Value lanes = loadOrShift(row, shift);
       loaded[{&row, shift}] = lanes;
     }
     return loaded[{&row, shift}];
@@ -273,7 +307,9 @@ private:
       return by == -lanes ? b.load(row.left) : shifted(aligned - lanes, lanes + by);
     if (row.centre && by >= 0 && by < lanes)
       return by == 0 ? b.load(row.centre) : shifted(aligned, by);
-    return rows.load(row, x, shift);
+    if (active && ((row.left && by == 0) || (row.centre && by == lanes)))
+      return rows.loadWhatExists(row, x, by / lanes);
+    return rows.load(row, x, shift, active);
   }
 
   void passOnVectors() {
@@ -283,7 +319,7 @@ private:
 
   void emitWrite(stencil::WriteOp write, int64_t slice) {
     // What the next turn needs is loaded before any store can overwrite it.
-    for (const Row &row : nextVectors.empty() && !active ? ArrayRef(rows.rows) : ArrayRef<Row>()) {
+    for (const Row &row : nextVectors.empty() ? ArrayRef(rows.rows) : ArrayRef<Row>()) {
       if (row.left)
         nextVectors.emplace_back(row.left, lanesAt(row, rows.alignedShift));
       if (row.centre)
@@ -323,10 +359,10 @@ public:
     findRows();
   }
 
-  void emit(Bounds points) {
+  void emit(Bounds strip) {
     nextPrefetchRun();
     if (shape.ends == Ends::Masked)
-      return emitMasked(points);
+      return emitMasked(strip);
     startShifts(points.begin);
     b.loop(points, shape.lanes, [&](Value x) {
       emitTurn(shape.ends == Ends::Overlap ? b.min(x, b.add(points.end, -shape.lanes)) : x, {});
@@ -397,37 +433,15 @@ private:
 
   void startShifts(Value x) {
     for (Row &row : rows) {
-      if (shiftsLeft(row)) {
-        SmallVector<bool> needed(shape.lanes, false);
-        std::fill(needed.end() - (alignedShift - row.least), needed.end(), true);
-        Value mask = shape.ends == Ends::Padded
-                         ? Value()
-                         : b.constant(DenseElementsAttr::get(vectorOf(b.getI1Type()), needed));
-        row.left = b.variable(load(row, x, alignedShift - shape.lanes, mask));
-      }
+      if (shiftsLeft(row))
+        row.left = b.variable(loadWhatExists(row, x, -1));
       if (shiftsRight(row))
-        row.centre = b.variable(load(row, x, alignedShift));
+        row.centre = b.variable(loadWhatExists(row, x, 0));
     }
   }
 
-  /// A mask of the lanes from `first` up to `last`, which may be any numbers.
-  Value lanesBetween(Value first, Value last) {
-    Type wide = b.getIntegerType(std::max<int64_t>(64, 2 * shape.lanes));
-    Type bits = b.getIntegerType(shape.lanes);
-    auto bitAt = [&](Value lane) -> Value {
-      Value count = b.min(b.max(lane, b.index(0)), b.index(shape.lanes));
-      Value one = b.constant(b.getOneAttr(wide));
-      return arith::ShLIOp::create(b, one, arith::IndexCastUIOp::create(b, wide, count));
-    };
-    Value end = bitAt(last);
-    Value packed = arith::TruncIOp::create(b, bits, b.sub(end, bitAt(first)));
-    return vector::BitCastOp::create(
-        b, vectorOf(b.getI1Type()),
-        vector::BroadcastOp::create(b, VectorType::get(1, bits), packed));
-  }
-
   /// Where to start so that the first write is aligned. A short row is not worth another turn.
-  Value alignedStart(Bounds points) {
+  Value alignedStart() {
     if (!alignedRow)
       return points.begin;
     const Row &row = rows[*alignedRow];
@@ -438,31 +452,42 @@ private:
     return b.select(b.less(points.end, b.add(points.begin, 4 * shape.lanes)), points.begin, start);
   }
 
-  /// One copy of the masked turn serves both ends: masked turns and runs of whole ones alternate.
-  void emitMasked(Bounds points) {
+  void emitMasked(Bounds strip) {
     int64_t reach = shape.lanes;
     for (const Row &row : rows)
       if (shiftsRight(row))
         reach = std::max(reach, 2 * shape.lanes - (row.greatest - alignedShift));
     Value wholeEnd = b.add(points.end, 1 - reach);
-    Value position = b.variable(alignedStart(points));
+    Value origin = alignedStart(), end = points.end;
+    if (strip.begin) {
+      end = b.min(end, b.add(origin, strip.end));
+      wholeEnd = b.min(wholeEnd, end);
+      origin = b.add(origin, strip.begin);
+    }
+    b.when(strip.begin ? b.less(origin, end) : Value(),
+           [&] { emitTurns({origin, end}, wholeEnd); });
+  }
+
+  /// One copy of the masked turn serves both ends: masked turns and runs of whole ones alternate.
+  void emitTurns(Bounds turns, Value wholeEnd) {
+    startShifts(turns.begin);
+    Value position = b.variable(turns.begin), end = turns.end;
     auto isBefore = [&](Value end) { return b.less(b.load(position), end); };
     auto advance = [&](Value x) { b.store(b.add(x, shape.lanes), position); };
 
-    b.loopWhile([&] { return isBefore(points.end); },
+    b.loopWhile([&] { return isBefore(end); },
                 [&] {
                   Value start = b.load(position);
                   Value isInside = b.less(b.add(points.begin, -1), start);
                   b.when(b.both(isInside, isBefore(wholeEnd)), [&] {
-                    startShifts(start);
                     b.loop({start, wholeEnd}, shape.lanes, [&](Value x) {
                       emitTurn(x, {});
                       advance(x);
                     });
                   });
-                  b.when(isBefore(points.end), [&] {
-                    Value x = b.load(position), first = b.sub(points.begin, x);
-                    emitTurn(x, lanesBetween(first, b.sub(points.end, x)));
+                  b.when(isBefore(end), [&] {
+                    Value x = b.load(position);
+                    emitTurn(x, lanesWithin(points, x));
                     advance(x);
                   });
                 });
@@ -478,7 +503,7 @@ private:
     b.store(run, variables.prefetchRun);
     b.store(b.select(goesOn, address, b.getPointer(run, offsetof(PrefetchRun, begin))),
             variables.prefetchAddress);
-    prefetchEnd = b.getPointer(run, offsetof(PrefetchRun, end));
+    prefetchPace = b.getIndex(run, offsetof(PrefetchRun, pace));
   }
 
   void emitTurn(Value x, Value active) {
@@ -486,24 +511,48 @@ private:
       Value address = b.load(variables.prefetchAddress);
       for (int64_t count = 0; count < shape.prefetches; ++count) {
         mem::PrefetchOp::create(b, address);
-        address = b.offset(address, variables.prefetchPace);
+        address = b.offset(address, prefetchPace);
       }
-      Value reached = b.address(address);
-      b.store(b.select(b.less(reached, b.address(prefetchEnd)), address, prefetchEnd),
-              variables.prefetchAddress);
+      b.store(address, variables.prefetchAddress);
     }
+    if (shape.strip)
+      prefetchNewRows(x);
     Turn(*this, x, active).emit();
   }
 
+  /// Asks for the same columns of the rows that the next row of the volume is first to touch.
+  void prefetchNewRows(Value x) {
+    std::map<RowKey, const Row *> leaders;
+    for (const Row &row : rows) {
+      ArrayRef<Subscript> subscripts = row.access->subscripts;
+      if (subscripts.size() != 3 || subscripts[1].kind != Subscript::Shifted ||
+          subscripts[1].dim != 1 || row.access->field.getType().getTables() > 1 ||
+          !row.address.slice)
+        continue;
+      stencil::Access anyRow = *row.access;
+      anyRow.subscripts[1].offset = 0;
+      const Row *&leader = leaders[rowKeyOf(anyRow, row.slice)];
+      if (!leader || leader->access->subscripts[1].offset < subscripts[1].offset)
+        leader = &row;
+    }
+    for (const Row &row : rows) {
+      if (!llvm::is_contained(llvm::make_second_range(leaders), &row))
+        continue;
+      Row next = row;
+      next.address.offset = b.add(row.address.offset, addressing.stride(row.access->field, 1));
+      mem::PrefetchOp::create(b, cell(next, x, 0), /*soon=*/true);
+    }
+  }
+
   std::optional<size_t> alignedRow;
-  Value prefetchEnd;
+  Value prefetchPace;
 };
 
 } // namespace
 
 void emitVectorRows(Emitter &b, SweepOp sweep, const Shape &shape, const Addressing &addressing,
-                    const RowVariables &variables, ValueRange outer, Bounds points) {
-  RowLoops(Rows{b, sweep, shape, addressing, variables}, outer).emit(points);
+                    const RowVariables &variables, ValueRange outer, Bounds points, Bounds strip) {
+  RowLoops(Rows{b, sweep, shape, addressing, variables, points}, outer).emit(strip);
 }
 
 } // namespace tessera::host

@@ -10,15 +10,16 @@ namespace tessera::host {
 struct RowVariables {
   /// For each slice of a block, a vector accumulator for each reduction.
   llvm::SmallVector<llvm::SmallVector<mlir::Value>> accumulators;
-  /// A `PrefetchCursor`: two variables and a value. Null if the sweep doesn't prefetch.
-  mlir::Value prefetchRun, prefetchAddress, prefetchPace;
+  /// The members of a `PrefetchCursor`. Null if the sweep doesn't prefetch.
+  mlir::Value prefetchRun, prefetchAddress;
 };
 
 /// Emits the rows of `shape.block` consecutive slices, the first at the coordinates `outer`.
 /// `points` is not empty, and no subscript wraps in it. Unless the ends are masked or padded, it
-/// holds a whole vector, and if they are scalar it holds nothing but whole vectors.
+/// holds a whole vector, and if they are scalar it holds nothing but whole vectors. `strip` limits
+/// masked rows to some of their turns, by their distance from the first.
 void emitVectorRows(Emitter &b, stencil::SweepOp sweep, const Shape &shape,
                     const Addressing &addressing, const RowVariables &variables,
-                    mlir::ValueRange outer, Bounds points);
+                    mlir::ValueRange outer, Bounds points, Bounds strip = {});
 
 } // namespace tessera::host

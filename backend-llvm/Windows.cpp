@@ -143,6 +143,7 @@ static Shape moveIntoRing(SweepOp copy, SweepOp original, const Tiling &tiling,
       putBehindTable(access.field);
   Shape shape = chooseShape(copy, target);
   shape.descending = true;
+  shape.strip = 0; // in place, a strip would overwrite what the next one reads
   if (canPad(original, tiling))
     shape.ends = Ends::Padded;
   return shape;

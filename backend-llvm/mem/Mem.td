@@ -118,8 +118,9 @@ def Mem_StoreOp : Mem_Op<"store"> {
 
 def Mem_PrefetchOp : Mem_Op<"prefetch"> {
   let summary = "Asks for a cache line; any address will do";
-  let arguments = (ins Mem_PointerType:$pointer);
-  let assemblyFormat = "$pointer attr-dict `:` qualified(type($pointer))";
+  let description = [{ The line goes to the second cache, or with `soon` to the first. }];
+  let arguments = (ins Mem_PointerType:$pointer, UnitAttr:$soon);
+  let assemblyFormat = "(`soon` $soon^)? $pointer attr-dict `:` qualified(type($pointer))";
 }
 
 def Mem_OpaqueOp : Mem_Op<"opaque", [Pure]> {

@@ -70,7 +70,7 @@ public:
   void skew(Index steps, Skew *skews, Footprint *footprints) const;
 
   /// Narrows a call to the points of the sweep in a box of the grid. False if there are none.
-  bool aim(Call &call, Index sweep, const Box &box) const {
+  [[gnu::always_inline]] bool aim(Call &call, Index sweep, const Box &box) const {
     const Placement &placement = placements[sweep];
     Box points = box & placement.box;
     if (points.empty())

@@ -38,7 +38,7 @@ static void planPlane(const Grid &grid, Caches cache, Plan &plan) {
 
 /// The planes of one stage stay in the second cache, and those that the next wave needs in the
 /// third.
-static void planVolume(const Grid &grid, Caches cache, Plan &plan) {
+static void planVolume(const Grid &grid, Caches cache, Index threads, Plan &plan) {
   const Axis *axes = plan.axes;
   constexpr Index longestRow = 1024;
   plan.sizes[0] = roundUp(std::max(block, axes[0].rate), block);
@@ -48,8 +48,9 @@ static void planVolume(const Grid &grid, Caches cache, Plan &plan) {
     length = ceilDiv(length, ceilDiv(length, longestRow));
   Index rowBytes = length * grid.pointBytes;
   Index rows = cache.second * 5 / 8 / ((plan.sizes[0] + axes[0].reach) * rowBytes);
-  plan.sizes[1] = std::max({rows, 4 * axes[1].rate, block});
-  Index planes = 4 * cache.second / (std::min(plan.sizes[1], axes[1].extent.size()) * rowBytes);
+  plan.sizes[1] = std::max({rows, 10 * axes[1].rate, block});
+  Index share = std::clamp(cache.third / (2 * threads), 4 * cache.second, 8 * cache.second);
+  Index planes = share / (std::min(plan.sizes[1], axes[1].extent.size()) * rowBytes);
   plan.depth = std::max<Index>(4, planes / std::max<Index>(axes[0].rate, 1));
 }
 
@@ -115,7 +116,10 @@ Plan choosePlan(const Grid &grid, Index threads) {
   if (!plan.axes[0].tiles || ((inCache || streams) && !settings().eager))
     return plan;
 
-  (program.rank == 1 ? planLine : program.rank == 2 ? planPlane : planVolume)(grid, cache, plan);
+  if (program.rank == 3)
+    planVolume(grid, cache, threads, plan);
+  else
+    (program.rank == 1 ? planLine : planPlane)(grid, cache, plan);
   balance(plan, program, threads);
   return plan;
 }

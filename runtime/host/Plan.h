@@ -20,8 +20,8 @@ struct Plan {
   /// reach.
   const Windows *windows = nullptr;
   Index windowBytes = 0;
-  /// The slices by which a window is filled before its first tile.
-  Index early = 0;
+  /// The slices by which a window is filled before its first tile, and emptied after its last.
+  Index early = 0, late = 0;
   /// The waves by which a column must stay behind the one before it.
   Index lag = 0;
 };

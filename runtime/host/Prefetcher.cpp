@@ -35,7 +35,9 @@ PrefetchCursor Prefetcher::spreadOver(Index prefetches, Index rows) {
     runs[count - 1].next = cursor.run;
     // The row in which a run ends is half used.
     Index useful = std::max<Index>(prefetches - prefetches * count * 3 / (4 * rows), 1);
-    cursor = {runs, runs->begin, std::min(bytes / useful + 2, lineBytes)};
+    for (PrefetchRun &run : std::span(runs, count))
+      run.pace = std::min(bytes / useful + 2, lineBytes);
+    cursor = {runs, runs->begin};
   }
   count = bytes = 0;
   return cursor;

@@ -44,6 +44,7 @@ struct alignas(16) Slot {
 struct PrefetchRun {
   const char *begin, *end;
   const PrefetchRun *next;
+  Index pace; // bytes from one prefetch to the next
 };
 
 /// A sweep prefetches as it goes, because a core drops prefetches that come in bursts. It moves on
@@ -51,7 +52,6 @@ struct PrefetchRun {
 struct PrefetchCursor {
   const PrefetchRun *run;
   const char *address;
-  Index pace; // bytes from one prefetch to the next
 };
 
 /// The argument of every generated function.

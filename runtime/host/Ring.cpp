@@ -31,7 +31,7 @@ struct Layout {
         rowBytes(
             roundUp((plan.axes[2].extent.size() + 2 * plan.axes[2].reach) * cellBytes, lineBytes)),
         levels(plan.depth * program.sweepCount),
-        slots(plan.sizes[0] + 2 * plan.axes[0].reach * levels),
+        slots(3 * plan.sizes[0] + 2 * plan.axes[0].reach * levels),
         slotBytes((plan.sizes[1] + 2 * plan.axes[1].reach) * rowBytes + (levels + 2) * lineBytes |
                   lineBytes),
         tableBytes(roundUp(2 * slots * Index(sizeof(char *)), lineBytes)) {}
@@ -52,10 +52,13 @@ public:
 
   void run() {
     auto **fields = TESSERA_ON_STACK(const abi::Field *, program.roleCount);
-    Level before = levelAt(0);
-    fill(before);
+    // Each stage moves a share of the next tile's input and of the previous tile's output, while
+    // what it has prefetched of them is still near.
+    Level input = levelAt(0, 1), output = levelAt(levels, -1), before = levelAt(0, 0);
     for (Index number = 1; number <= levels; ++number) {
-      Level level = levelAt(number);
+      Level level = levelAt(number, 0);
+      Box inputShare = shareOfRows(input.needed & input.slices, number);
+      Box outputShare = shareOfRows(output.computed & output.slices, number);
       const Sweep &sweep = *level.sweep;
       Box points = level.computed & level.slices;
       if (!points.empty()) {
@@ -64,12 +67,17 @@ public:
         fields[chainAccess(sweep, false).role] = &before.ring;
         fields[chainAccess(sweep, true).role] = &level.ring;
         call.fields = fields;
+        wave.prefetcher.add(*input.user, inputShare & box);
+        wave.prefetcher.add(*output.user, outputShare);
         call.prefetch = prefetch(level, points);
         std::copy_n(points.dims, maxRank, call.box);
         sweep.runInWindow(&call);
         forEachOutside(points, level.kept, [&](const Box &cells) { copy(level, cells, true); });
       }
-      fill(level);
+      forEachOutside(level.needed & level.slices, level.computed,
+                     [&](const Box &cells) { copy(level, cells, false); });
+      copy(input, inputShare, false);
+      copy(output, outputShare, true);
       before = level;
     }
   }
@@ -94,18 +102,27 @@ private:
     return {wave.piece.at(shift, shift), wave.tile[1] - stage * axes[1].reach, everywhere};
   }
 
-  Level levelAt(Index number) const {
+  Box shareOfRows(Box cells, Index number) const {
+    if (cells.empty())
+      return {};
+    cells[1] = cells[1].part(number - 1, levels);
+    return cells;
+  }
+
+  /// A level of the tile that is `later` waves after this one.
+  Level levelAt(Index number, Index later) const {
     Index stage = std::max<Index>(number - 1, 0);
     Level level{number, wave.steps.begin + stage / program.sweepCount,
                 program.sweeps + stage % program.sweepCount,
                 &chainAccess(program.sweeps[number % program.sweepCount], false)};
     level.user = program.fieldsOn(level.step)[chainAccess(*level.sweep, number > 0).role];
-    level.slices = {wave.tile[0] - (number - 1) * axes[0].reach, everywhere, everywhere};
+    level.slices = {wave.tile[0] + later * wave.tile[0].size() - (number - 1) * axes[0].reach,
+                    everywhere, everywhere};
     level.computed = number > 0 ? shareOf(number) & box : Box{};
 
     Box next = shareOf(number + 1), readers = next & box;
     Index stagesToGo = levels - number + wave.stepsToGo * program.sweepCount;
-    bool isSeen = number == levels || stagesToGo < program.period * program.sweepCount;
+    bool isSeen = stagesToGo < program.period * program.sweepCount;
     for (Index dim = 0; dim < maxRank && number < levels && !readers.empty(); ++dim) {
       Index reach = axes[dim].reach;
       level.needed[dim] = readers[dim] + level.reader->reach[dim].offsets;
@@ -113,6 +130,8 @@ private:
         level.kept[dim] = {next[dim].begin > box[dim].begin ? next[dim].begin + reach : -far,
                            next[dim].end < box[dim].end ? next[dim].end - reach : far};
     }
+    if (number == levels) // the next tile copies it out
+      level.kept = {everywhere, everywhere, everywhere};
     level.ring = ringOf(level);
     return level;
   }
@@ -148,11 +167,6 @@ private:
     }
   }
 
-  void fill(const Level &level) const {
-    forEachOutside(level.needed & level.slices, level.computed,
-                   [&](const Box &cells) { copy(level, cells, false); });
-  }
-
   template <class Cell>
   static void copyColumn(char *ring, Index ringPitch, const char *user, Index userPitch,
                          Index rows) {
@@ -161,6 +175,8 @@ private:
   }
 
   void copy(const Level &level, const Box &cells, bool toUser) const {
+    if (cells.empty())
+      return;
     Index userPitch = level.user->dimensions[1].stride;
     for (Index i = cells[0].begin; i < cells[0].end; ++i) {
       Index corner[maxRank] = {i, cells[1].begin, cells[2].begin};
@@ -185,35 +201,24 @@ private:
     }
   }
 
-  /// A stage prefetches the rows that it exchanges with other tasks, and its share of the tile's
-  /// output and of the next tile's input.
+  /// A stage also prefetches the rows that it exchanges with other tasks, and its share of the next
+  /// tile's coefficients.
   PrefetchCursor prefetch(const Level &level, const Box &points) const {
     Prefetcher &prefetcher = wave.prefetcher;
     auto addRows = [&](const Box &cells) {
       if (cells[2].size() >= box[2].size())
         prefetcher.add(*level.user, cells);
     };
-    if (level.number < levels) {
-      forEachOutside(points, level.kept, addRows);
-      forEachOutside(level.needed & level.slices, level.computed, addRows);
-    }
-    auto addShare = [&](const abi::Field *field, Box cells) {
-      cells = cells & box;
-      cells[1] = cells[1].part(level.number - 1, levels);
-      prefetcher.add(*field, cells);
-    };
-    Index reach = axes[0].reach;
-    Box output = shareOf(levels), input = shareOf(1);
-    output[0] = output[0] & (wave.tile[0] - (levels - 1) * reach);
-    addShare(program.fieldsOn(wave.steps.end -
-                              1)[chainAccess(program.sweeps[program.sweepCount - 1], true).role],
-             output);
-    input[0] = input[0] & (wave.tile[0] + (wave.tile[0].size() + reach));
-    for (const Access &access : accessesOf(*program.sweeps))
-      if (!access.writes)
-        addShare(program.fieldsOn(wave.steps.begin)[access.role], input);
-
+    forEachOutside(points, level.kept, addRows);
+    forEachOutside(level.needed & level.slices, level.computed, addRows);
     const Sweep &sweep = *level.sweep;
+    Box next = shareOf(1) & box;
+    next[0] = next[0] & (wave.tile[0] + wave.tile[0].size());
+    for (const Access &access : accessesOf(sweep))
+      if (!access.evolves && access.certain && !next.empty())
+        prefetcher.add(*program.fieldsOn(level.step)[access.role],
+                       shareOfRows(wave.tiles.grid.cellsOf(access, next.dims), level.number));
+
     Index rows = ceilDiv(points[0].size(), sweep.block) * points[1].size();
     return prefetcher.spreadOver(rows * ceilDiv(points[2].size(), sweep.lanes) * sweep.prefetches,
                                  rows);
@@ -249,8 +254,7 @@ bool planRing(const Grid &grid, Index threads, Plan &plan) {
   Index reach = std::max(plan.axes[0].reach, plan.axes[1].reach);
   Index cellBytes = program.fields[program.sweeps->accesses->role]->cellBytes;
   Index pointBytes = std::max(grid.pointBytes - cellBytes, cellBytes);
-  Index rows =
-      cache.second * 3 / 8 / ((wave + 2 * reach) * plan.axes[2].extent.size() * pointBytes);
+  Index rows = cache.second / 2 / ((wave + 2 * reach) * plan.axes[2].extent.size() * pointBytes);
   bool pays = grid.bytes() > cache.second * 2 * threads && rows >= 12 * reach &&
               program.steps * program.sweepCount >= fewestStages;
   if (!pays && !settings().eager)
@@ -258,8 +262,9 @@ bool planRing(const Grid &grid, Index threads, Plan &plan) {
   plan.sizes[0] = wave;
   plan.sizes[1] = std::max<Index>(rows - 2 * reach, 1);
   plan.depth = std::max<Index>(deepestSkew / (reach * program.sweepCount), 1);
-  plan.early = roundUp(2 * plan.axes[0].reach, wave);
   balance(plan, program, threads);
+  plan.early = roundUp(2 * plan.axes[0].reach, plan.sizes[0]) + plan.sizes[0];
+  plan.late = plan.sizes[0];
   Layout layout(plan, program);
   plan.windowBytes = layout.tableBytes + layout.slots * layout.slotBytes;
   return true;

@@ -18,8 +18,8 @@ constexpr Index cyclesToPlan = 30'000;
 
 PrefetchCursor noPrefetch() {
   static constexpr char cached = 0;
-  static constexpr PrefetchRun last{&cached, &cached, &last};
-  return {&last, last.begin, 0};
+  static constexpr PrefetchRun last{&cached, &cached, &last, 0};
+  return {&last, last.begin};
 }
 
 Call callFor(const Program &program, Index step) {

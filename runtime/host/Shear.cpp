@@ -158,7 +158,7 @@ private:
 bool planShear(const Grid &grid, Index threads, Plan &plan) {
   const Program &program = grid.program;
   const Box &box = grid.placements->box;
-  constexpr Index shortestSide = 48, wave = 8, deepest = 48;
+  constexpr Index shortestSide = 48, wave = 16, deepest = 48;
   if (std::min(box[0].size(), box[1].size()) < shortestSide && !settings().eager)
     return false;
 
@@ -178,7 +178,7 @@ bool planShear(const Grid &grid, Index threads, Plan &plan) {
 
   // The diagonals of one step stay in the first cache.
   plan.sizes[0] = wave;
-  plan.sizes[1] = caches().first * 3 / 4 / ((wave + 2) * grid.pointBytes) + 1;
+  plan.sizes[1] = caches().first / ((wave + 2) * grid.pointBytes) + 1;
   plan.depth = deepest;
   balance(plan, program, threads);
   plan.early = 2 * diagonalReach;

@@ -143,7 +143,8 @@ void Tiles::waitForWave(const Task &task, Index wave) const {
     return;
   // With one chunk, a band follows the one before it at the distance of its skew.
   auto tilesAhead = [&](Index dim) {
-    return ceilDiv(spread[dim] + 2 * plan.axes[dim].reach + plan.early, plan.sizes[dim]);
+    return ceilDiv(spread[dim] + 2 * plan.axes[dim].reach + (dim ? 0 : plan.early + plan.late),
+                   plan.sizes[dim]);
   };
   Index column = plan.axes[1].torus || columnCounts[2] > 1 ? columns : task.column + tilesAhead(1);
   waitFor(numberOf(task.band - 1, false, 0, std::min(column, columns - 1)),
@@ -185,7 +186,8 @@ void Tiles::work(void *context, Index thread, Index) {
 
     self.waitToStart(task);
     Index count = 0;
-    for (Index front = slices.begin - plan.early; front < slices.end; front += plan.sizes[0]) {
+    for (Index front = slices.begin - plan.early; front < slices.end + plan.late;
+         front += plan.sizes[0]) {
       self.waitForWave(task, count);
       wave.tile[0] = {front, front + plan.sizes[0]};
       (plan.windows ? plan.windows->run : runDirect)(wave);

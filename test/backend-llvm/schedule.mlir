@@ -1,6 +1,6 @@
 // RUN: tessera-opt %s --split-input-file --host-schedule="isa=avx512 openmp" | FileCheck %s
 // RUN: tessera-opt %s --split-input-file --host-schedule | FileCheck %s --check-prefix=SERIAL
-// RUN: not tessera-opt %s --host-schedule=isa=mmx 2>&1 | FileCheck %s --check-prefix=ISA
+// RUN: not tessera-opt %s --split-input-file --host-schedule=isa=mmx 2>&1 | FileCheck %s --check-prefix=ISA
 
 // SERIAL:     host.summary = "time tiles, 4 lanes, one thread"
 // SERIAL-NOT: tesseraHostOpenMp

@@ -71,7 +71,7 @@ struct Case {
   template <class Loops>
   Case(const char *name, tessera::abi::HostKernel *kernel, long rank, long tables, long step,
        Loops loops) {
-    const long largest[3][3] = {{3000}, {150, 210}, {60, 40, 90}};
+    const long largest[3][3] = {{3000}, {150, 210}, {40, 24, 230}};
     std::minstd_rand random(std::hash<std::string_view>()(name) % 100000 + 1);
     for (unsigned round = 0; round < 6; ++round) {
       long n[3] = {}, steps = round ? 1 + random() % 14 : 0;

@@ -141,7 +141,7 @@ class Kernel:
                     for dim in range(self.rank)}, **kind)
         mask = self.parity_mask() if masked else None
         terms = [self.read(sources[i % len(sources)], self.neighbour(wraps), mask if i % 2 else None)
-                 for i in range(self.random.randint(2, 6))]
+                 for i in range(self.random.choice([2, 3, 4, 5, 6, 14]))]
         if own:
             terms.append(self.read(target, self.here()))
         result = self.blend(terms)
