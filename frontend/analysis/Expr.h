@@ -29,6 +29,7 @@ struct Expr {
     Decision, // operand 0 ? operand 1 : operand 2, all conditions; operand 0 is no Decision
     Offset,   // a pointer and a number of bytes
     Load,     // a scalar at a fixed address, as it was on entry
+    Probe,    // a scalar that may not be there: its address, and when it is wanted
     Read,     // a cell: its address, and the condition under which the source reads it
     Counter,  // the iterations that a loop has finished
     Carried,  // a variable at the start of an iteration

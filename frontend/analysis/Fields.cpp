@@ -26,8 +26,10 @@ struct Path {
 struct Axis {
   unsigned level;
   Polynomial stride;
-  /// What the field's first access covers. Other accesses are read so as to stay close to it.
+  /// What the field's first access covers.
   Polynomial start, extent;
+  /// What its accesses are known to cover so far. Later ones are read so as to stay close to that.
+  Polynomial low, high;
 };
 
 struct Layout {
@@ -263,6 +265,7 @@ private:
       axis.extent = extentAlong(part);
       if (magnitude(part) != part)
         axis.start = axis.start - axis.extent + 1;
+      axis.low = axis.start, axis.high = axis.start + axis.extent;
     }
     layout.field = &plan.fields.emplace_back(Field{cell, unsigned(site.path.offsets.size() - 1)});
     for (const Axis &axis : layout.axes) {
@@ -296,14 +299,33 @@ private:
         .constant();
   }
 
-  /// By how many cells a range of subscripts would widen an axis.
-  int64_t growth(const Layout &layout, const Axis &axis, const Polynomial &start,
-                 const Polynomial &extent) {
-    std::optional<int64_t> below = estimate(layout, axis.start - start);
-    std::optional<int64_t> above = estimate(layout, start + extent - axis.start - axis.extent);
+  /// How far a range of subscripts reaches past each end of an axis, where that is known.
+  struct Excess {
+    std::optional<int64_t> below, above;
+  };
+  Excess excessOf(const Layout &layout, const Axis &axis, const Polynomial &subscript) {
+    Polynomial moving = subscript.termsWith(varies), extent = extentAlong(moving);
+    Polynomial lowest = magnitude(moving) == moving ? subscript - moving : subscript - moving - extent + 1;
+    return {estimate(layout, axis.low - lowest), estimate(layout, lowest + extent - axis.high)};
+  }
+
+  /// How unlikely a subscript is on an axis; nothing if it must belong to another field.
+  std::optional<int64_t> costOf(const Layout &layout, size_t index, const Polynomial &subscript) {
+    const Axis &axis = layout.axes[index];
+    auto [below, above] = excessOf(layout, axis, subscript);
+    int64_t growth = std::max<int64_t>(below.value_or(0), 0) + std::max<int64_t>(above.value_or(0), 0);
+    Polynomial extent = extentAlong(subscript);
+    bool isWhole = extent != 1 && std::abs(estimate(layout, extent - axis.extent).value_or(INT32_MAX)) <= nearby;
+    // A whole box that is far off is another component, unless it is just a row away in a flat loop.
     if (!below && !above)
-      return unknownCost;
-    return std::max<int64_t>(below.value_or(0), 0) + std::max<int64_t>(above.value_or(0), 0);
+      return isWhole && (fixedPart(subscript) - axis.start).degree() >= extent.degree() ? std::nullopt : std::optional(unknownCost);
+    if (growth > nearby || (isWhole && extent.constant() && growth >= *extent.constant()))
+      return isWhole ? std::nullopt : std::optional(unknownCost + std::min(growth, unknownCost));
+    if (index == 0 || layout.axes[index - 1].level != axis.level)
+      return growth;
+    Polynomial width = axis.high - axis.low + growth;
+    int64_t overflow = estimate(layout, width - layout.axes[index - 1].stride.quotient(axis.stride)).value_or(0);
+    return growth + 4 * std::clamp<int64_t>(overflow, 0, growth);
   }
 
   struct Fit {
@@ -323,27 +345,20 @@ private:
     const Axis &axis = layout.axes[index];
     if (startsLevel)
       rest = fixedPart(path.offsets[axis.level]) - layout.residues[axis.level];
-    Polynomial extent = extentAlong(moving[index]);
+    // Relative to the first access, so that what both have in common cancels.
+    Polynomial common = 0;
+    for (const Axis &inner : drop_begin(layout.axes, index))
+      if (inner.level == axis.level)
+        common = common + inner.start * inner.stride;
     std::optional<Fit> best;
     for (int64_t adjustment : {0, -1, 1}) {
-      // Relative to the first access, so that what both have in common cancels.
-      Polynomial common = 0;
-      for (const Axis &inner : drop_begin(layout.axes, index))
-        if (inner.level == axis.level)
-          common = common + inner.start * inner.stride;
       Polynomial start = axis.start + (rest - common).quotient(axis.stride) + adjustment;
-      std::optional<Fit> fit = spread(layout, path, moving, index + 1, rest - start * axis.stride);
+      std::optional<int64_t> cost = costOf(layout, index, moving[index] + start);
+      std::optional<Fit> fit = cost ? spread(layout, path, moving, index + 1, rest - start * axis.stride) : std::nullopt;
       if (!fit)
         continue;
-      Polynomial lowest = magnitude(moving[index]) == moving[index] ? start : start - extent + 1;
-      int64_t cost = growth(layout, axis, lowest, extent);
-      // A whole box at an unknown distance is another component, unless it is just a row away.
-      Polynomial distance = lowest - axis.start;
-      bool isWhole = extent != 1 && estimate(layout, extent - axis.extent);
-      if (cost == unknownCost && isWhole && distance.degree() >= extent.degree())
-        continue;
       fit->subscripts.insert(fit->subscripts.begin(), moving[index] + start);
-      fit->cost += cost;
+      fit->cost += *cost;
       if (!best || fit->cost < best->cost)
         best = fit;
     }
@@ -451,7 +466,7 @@ private:
       if (!moving || mustRestart || splitsFlatLoop(site, layout, *moving))
         return;
       std::optional<Fit> fit = spread(layout, *own, *moving, 0, 0);
-      if (fit && (fit->cost <= 4 * nearby || fit->cost % unknownCost <= 4 * nearby) &&
+      if (fit && 
           (!best || fit->cost < best->cost))
         best = fit, chosen = &layout, path = *own;
     };
@@ -472,6 +487,12 @@ private:
     for (auto [step, root] : enumerate(path.roots))
       rotation.requireEqual(root, chosen->path.roots[(step + access.turn) % path.roots.size()]);
     access.subscripts = best->subscripts;
+    if (access.mask == pool.truth(true) && best->cost < unknownCost)
+      for (auto [axis, subscript] : zip(chosen->axes, access.subscripts)) {
+        auto [below, above] = excessOf(*chosen, axis, subscript);
+        axis.low = axis.low - std::max<int64_t>(below.value_or(0), 0);
+        axis.high = axis.high + std::max<int64_t>(above.value_or(0), 0);
+      }
     divideAtRunTime(*chosen, access.subscripts);
     return true;
   }

@@ -187,10 +187,16 @@ private:
   }
 
   Ex steadyAcrossRows(Ex symbol) {
+    Ex hasRows = plan.step ? plan.entered : pool.truth(true);
+    for (Ex counter : sweep.counters())
+      hasRows = pool.both(hasRows, pool.less(pool.integer(0), plan.extents[counter].toExpr(pool)));
+    Rewriter probed(pool, [&](Ex part) {
+      return part->kind == Expr::Read && !plan.isPerStep(part) ? pool.make(Expr::Probe, part->type, {(*part)[0], hasRows}) : part;
+    });
     Rewriter firstRow(pool);
     for (Ex counter : sweep.counters())
       firstRow.replace(counter, pool.integer(0));
-    Ex same = rotation.steadyValueOf(firstRow(symbol));
+    Ex same = rotation.steadyValueOf(firstRow(probed(symbol)));
     if (!same)
       return nullptr;
     plan.checks.push_back({pool.both(guard(), pool.negate(pool.equal(symbol, same))),

@@ -69,9 +69,11 @@ std::optional<unsigned> Rotation::periodOfVariable(const Carried &carried) {
     if (isSame(trialValue(carried.variable, longestPeriod + period),
                trialValue(carried.variable, longestPeriod)))
       return period;
-  // A size that is computed afresh on each step very likely stays what it was.
-  return carried.next->uses(plan.step) || carried.next->kind == Expr::Op ? std::nullopt
-                                                                         : std::optional(1U);
+  // The end of a container that is assigned on each step very likely stays where it was.
+  std::function<bool(Ex)> isPointer = [&](Ex value) {
+    return value->kind == Expr::Offset || (value->is(Instruction::Select) && any_of(drop_begin(value->operands), isPointer));
+  };
+  return isPointer(carried.next) && !carried.next->uses(plan.step) ? std::optional(1U) : std::nullopt;
 }
 
 std::optional<unsigned> Rotation::periodOf(Ex expr) {

@@ -71,7 +71,7 @@ bool analyseTimeLoop(Plan &plan, Statements &body) {
     atStart.replace(carried.variable, carried.init);
     afterStep.replace(carried.variable, carried.next);
   }
-  plan.entered = pool.both(plan.entered, atStart(dataWorks));
+  plan.entered = pool.both(plan.entered, atStart(works));
   plan.kernelGoesOn = afterStep(dataWorks);
   if (plan.isData(plan.again))
     plan.kernelGoesOn = pool.both(plan.kernelGoesOn,

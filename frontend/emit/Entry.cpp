@@ -137,7 +137,7 @@ private:
     for (const Field &field : plan.fields)
       append_range(roots, field.origins);
     walk(roots, [&](Ex part) {
-      if (part->kind == Expr::Load)
+      if (part->kind == Expr::Load || part->kind == Expr::Probe)
         loads.push_back(part);
       return true;
     });
@@ -288,7 +288,7 @@ private:
     for (const Touch &touch : plan.trace.touches)
       add(touch.address, touch.bytes, touch.writes, touch.variable);
     for (Ex load : loads)
-      if (!plan.trace.initialValues.contains(load))
+      if (load->kind == Expr::Load && !plan.trace.initialValues.contains(load))
         add((*load)[0], divideCeil(load->type->getPrimitiveSizeInBits(), 8), false, 0);
 
     SmallVector<Value *> words;

@@ -121,6 +121,7 @@ Value *Evaluator::compute(Ex expr) {
                                                  : expr->value;
   case Expr::Load:
     return computeLoad(expr);
+  case Expr::Probe:
   case Expr::Read:
     return computeRead(expr);
   case Expr::Offset:
@@ -169,6 +170,17 @@ Value *Evaluator::computeOp(Ex expr) {
   return mayBePoison ? builder.CreateFreeze(value) : value;
 }
 
+Value *Evaluator::read(Type *type, Value *pointer) {
+  // A variable that is not set yet may hold anything, but it must be one value.
+  return builder.CreateFreeze(builder.CreateAlignedLoad(type, pointer, Align(1)));
+}
+
+Value *Evaluator::peek(Type *type, Value *pointer) {
+  unsigned bits = type->getPrimitiveSizeInBits();
+  Value *word = call("tesseraPeek", pool.word, {pointer, builder.getInt64(divideCeil(bits, 8))});
+  return builder.CreateBitCast(builder.CreateTrunc(word, builder.getIntNTy(bits)), type);
+}
+
 Value *Evaluator::computeLoad(Ex expr) {
   const DataLayout &layout = builder.GetInsertBlock()->getDataLayout();
   int64_t bytes = layout.getTypeStoreSize(expr->type);
@@ -191,19 +203,12 @@ Value *Evaluator::computeLoad(Ex expr) {
   }
   Value *readable = (*this)(isReadable), *pointer = pointerTo((*expr)[0]);
   loading.erase(expr);
-  // With a variable that is not set yet, the value is arbitrary but must be one value.
-  auto read = [&](Value *from) {
-    return builder.CreateFreeze(builder.CreateAlignedLoad(expr->type, from, Align(1)));
-  };
+  
   if (isReadable == pool.truth(true))
-    return read(pointer);
+    return read(expr->type, pointer);
   AllocaInst *copy = variable(Constant::getNullValue(expr->type));
-  when(readable, [&] { builder.CreateStore(read(pointer), copy); });
-  when(builder.CreateNot(readable), [&] {
-    Value *bits = call("tesseraPeek", pool.word, {pointer, builder.getInt64(bytes)});
-    Type *narrow = builder.getIntNTy(expr->type->getPrimitiveSizeInBits());
-    builder.CreateStore(builder.CreateBitCast(builder.CreateTrunc(bits, narrow), expr->type), copy);
-  });
+  when(readable, [&] { builder.CreateStore(read(expr->type, pointer), copy); });
+  when(builder.CreateNot(readable), [&] { builder.CreateStore(peek(expr->type, pointer), copy); });
   return load(copy);
 }
 
@@ -223,9 +228,8 @@ Value *Evaluator::computeRead(Ex expr) {
     Value *address = (*this)((*expr)[0]);
     accumulate(footprint.lowest, Intrinsic::umin, address);
     accumulate(footprint.highest, Intrinsic::umax, address);
-    builder.CreateStore(builder.CreateFreeze(
-                            builder.CreateAlignedLoad(expr->type, pointerTo((*expr)[0]), Align(1))),
-                        copy);
+    Value *pointer = pointerTo((*expr)[0]);
+    builder.CreateStore(expr->kind == Expr::Probe ? peek(expr->type, pointer) : read(expr->type, pointer), copy);
   });
   return load(copy);
 }

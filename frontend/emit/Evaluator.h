@@ -60,6 +60,8 @@ private:
   llvm::Value *computeLoad(Ex expr);
   llvm::Value *computeRead(Ex expr);
   llvm::Value *computeOp(Ex expr);
+  llvm::Value *read(llvm::Type *type, llvm::Value *pointer);
+  llvm::Value *peek(llvm::Type *type, llvm::Value *pointer);
 
   std::vector<llvm::DenseMap<Ex, llvm::Value *>> scopes{1};
   llvm::DenseSet<Ex> loading;
