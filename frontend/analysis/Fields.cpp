@@ -305,7 +305,8 @@ private:
   };
   Excess excessOf(const Layout &layout, const Axis &axis, const Polynomial &subscript) {
     Polynomial moving = subscript.termsWith(varies), extent = extentAlong(moving);
-    Polynomial lowest = magnitude(moving) == moving ? subscript - moving : subscript - moving - extent + 1;
+    Polynomial lowest =
+        magnitude(moving) == moving ? subscript - moving : subscript - moving - extent + 1;
     return {estimate(layout, axis.low - lowest), estimate(layout, lowest + extent - axis.high)};
   }
 
@@ -313,18 +314,24 @@ private:
   std::optional<int64_t> costOf(const Layout &layout, size_t index, const Polynomial &subscript) {
     const Axis &axis = layout.axes[index];
     auto [below, above] = excessOf(layout, axis, subscript);
-    int64_t growth = std::max<int64_t>(below.value_or(0), 0) + std::max<int64_t>(above.value_or(0), 0);
+    int64_t growth =
+        std::max<int64_t>(below.value_or(0), 0) + std::max<int64_t>(above.value_or(0), 0);
     Polynomial extent = extentAlong(subscript);
-    bool isWhole = extent != 1 && std::abs(estimate(layout, extent - axis.extent).value_or(INT32_MAX)) <= nearby;
-    // A whole box that is far off is another component, unless it is just a row away in a flat loop.
+    bool isWhole = extent != 1 &&
+                   std::abs(estimate(layout, extent - axis.extent).value_or(INT32_MAX)) <= nearby;
+    // A whole box that is far off is another component, unless it is just a row away in a flat
+    // loop.
     if (!below && !above)
-      return isWhole && (fixedPart(subscript) - axis.start).degree() >= extent.degree() ? std::nullopt : std::optional(unknownCost);
+      return isWhole && (fixedPart(subscript) - axis.start).degree() >= extent.degree()
+                 ? std::nullopt
+                 : std::optional(unknownCost);
     if (growth > nearby || (isWhole && extent.constant() && growth >= *extent.constant()))
       return isWhole ? std::nullopt : std::optional(unknownCost + std::min(growth, unknownCost));
     if (index == 0 || layout.axes[index - 1].level != axis.level)
       return growth;
     Polynomial width = axis.high - axis.low + growth;
-    int64_t overflow = estimate(layout, width - layout.axes[index - 1].stride.quotient(axis.stride)).value_or(0);
+    int64_t overflow =
+        estimate(layout, width - layout.axes[index - 1].stride.quotient(axis.stride)).value_or(0);
     return growth + 4 * std::clamp<int64_t>(overflow, 0, growth);
   }
 
@@ -354,7 +361,8 @@ private:
     for (int64_t adjustment : {0, -1, 1}) {
       Polynomial start = axis.start + (rest - common).quotient(axis.stride) + adjustment;
       std::optional<int64_t> cost = costOf(layout, index, moving[index] + start);
-      std::optional<Fit> fit = cost ? spread(layout, path, moving, index + 1, rest - start * axis.stride) : std::nullopt;
+      std::optional<Fit> fit =
+          cost ? spread(layout, path, moving, index + 1, rest - start * axis.stride) : std::nullopt;
       if (!fit)
         continue;
       fit->subscripts.insert(fit->subscripts.begin(), moving[index] + start);
@@ -466,8 +474,7 @@ private:
       if (!moving || mustRestart || splitsFlatLoop(site, layout, *moving))
         return;
       std::optional<Fit> fit = spread(layout, *own, *moving, 0, 0);
-      if (fit && 
-          (!best || fit->cost < best->cost))
+      if (fit && (!best || fit->cost < best->cost))
         best = fit, chosen = &layout, path = *own;
     };
     for_each(layouts, consider);

@@ -45,6 +45,11 @@ bool isArithmetic(const CallBase &call) {
 }
 
 bool hasNoEffect(const CallBase &call) {
+  // With the team gone, it makes no difference where a parallel region would have run.
+  if (is_contained({"__kmpc_global_thread_num", "__kmpc_serialized_parallel",
+                    "__kmpc_end_serialized_parallel", "__kmpc_push_proc_bind"},
+                   call.getCalledOperand()->getName()))
+    return true;
   const auto *intrinsic = dyn_cast<IntrinsicInst>(&call);
   return intrinsic && (intrinsic->getIntrinsicID() == Intrinsic::prefetch ||
                        intrinsic->getIntrinsicID() == Intrinsic::stacksave ||
@@ -150,6 +155,8 @@ std::string describeOperation(Instruction &instruction) {
 std::string describeCallee(const CallBase &call) {
   if (call.isInlineAsm())
     return "inline assembly";
+  if (call.getCalledOperand()->getName().starts_with("__kmpc_"))
+    return "OpenMP's runtime";
   return call.getCalledFunction() ? "'" + userNameOf(*call.getCalledFunction()) + "'"
                                   : "a function through a pointer";
 }

@@ -191,7 +191,9 @@ private:
     for (Ex counter : sweep.counters())
       hasRows = pool.both(hasRows, pool.less(pool.integer(0), plan.extents[counter].toExpr(pool)));
     Rewriter probed(pool, [&](Ex part) {
-      return part->kind == Expr::Read && !plan.isPerStep(part) ? pool.make(Expr::Probe, part->type, {(*part)[0], hasRows}) : part;
+      return part->kind == Expr::Read && !plan.isPerStep(part)
+                 ? pool.make(Expr::Probe, part->type, {(*part)[0], hasRows})
+                 : part;
     });
     Rewriter firstRow(pool);
     for (Ex counter : sweep.counters())

@@ -71,9 +71,11 @@ std::optional<unsigned> Rotation::periodOfVariable(const Carried &carried) {
       return period;
   // The end of a container that is assigned on each step very likely stays where it was.
   std::function<bool(Ex)> isPointer = [&](Ex value) {
-    return value->kind == Expr::Offset || (value->is(Instruction::Select) && any_of(drop_begin(value->operands), isPointer));
+    return value->kind == Expr::Offset ||
+           (value->is(Instruction::Select) && any_of(drop_begin(value->operands), isPointer));
   };
-  return isPointer(carried.next) && !carried.next->uses(plan.step) ? std::optional(1U) : std::nullopt;
+  return isPointer(carried.next) && !carried.next->uses(plan.step) ? std::optional(1U)
+                                                                   : std::nullopt;
 }
 
 std::optional<unsigned> Rotation::periodOf(Ex expr) {

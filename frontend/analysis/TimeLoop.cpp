@@ -2,6 +2,8 @@
 #include "frontend/analysis/Plan.h"
 #include "frontend/analysis/Rotation.h"
 
+#include <numeric>
+
 using namespace llvm;
 
 namespace tessera::lift {
@@ -94,6 +96,32 @@ static bool followsFromStep(Plan &plan, Ex expr) {
   return simple;
 }
 
+/// A check on buffers that take turns need only run once for each turn.
+static void checkEachTurn(Plan &plan, Rotation &rotation, std::vector<Check> &checks) {
+  ExprPool &pool = plan.pool;
+  for (size_t i = 0; i < checks.size(); ++i) {
+    Check check = checks[i];
+    SmallVector<Ex> variables =
+        filter_to_vector(check.fails->variables, [&](Ex v) { return plan.timeVariable(v); });
+    if (variables.empty() || check.fails->uses(plan.step) ||
+        !all_of(variables, [&](Ex v) { return rotation.periodOf(v); }))
+      continue;
+    auto values =
+        map_to_vector(variables, [&](Ex variable) { return *rotation.valuesOf(variable); });
+    size_t period = 1;
+    for (const std::vector<Ex> &cycle : values)
+      period = std::lcm(period, cycle.size());
+    checks[i].fails = pool.truth(false);
+    for (size_t step = 0; step < period; ++step) {
+      Rewriter turn(pool);
+      for (auto [variable, cycle] : zip(variables, values))
+        turn.replace(variable, cycle[step % cycle.size()]);
+      checks.push_back(check);
+      checks.back().fails = pool.both(pool.equal(plan.step, pool.integer(step)), turn(check.fails));
+    }
+  }
+}
+
 bool tabulateSteps(Plan &plan) {
   if (!plan.step)
     return true;
@@ -106,7 +134,9 @@ bool tabulateSteps(Plan &plan) {
   Rewriter tabulated(pool);
   Rotation rotation(plan);
   DenseSet<Ex> reads;
+  checkEachTurn(plan, rotation, plan.checks);
   for (Sweep &sweep : plan.sweeps) {
+    checkEachTurn(plan, rotation, sweep.checks);
     for (Access &access : sweep.accesses) {
       // From here on a read is known by its access, and its address has no more to say.
       if (access.read && reads.insert(access.read).second)

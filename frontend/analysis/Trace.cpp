@@ -33,6 +33,14 @@ public:
     }
     doomAllocations();
     traceBody(nullptr, pool.truth(true), trace.body);
+    if (localArray) {
+      auto placed = find_if(localArray->users(),
+                            [](User *user) { return cast<Instruction>(user)->getDebugLoc(); });
+      trace.verdict.refuse(Refusal::LocalArray,
+                           placed == localArray->user_end()
+                               ? nullptr
+                               : cast<Instruction>(*placed)->getDebugLoc().get());
+    }
     if (!trace.exit)
       trace.verdict.refuse(Refusal::EndlessLoop, copy.region.where);
   }
@@ -270,8 +278,10 @@ private:
   Ex traceInstruction(Instruction &instruction, Ex condition, Statements &out) {
     if (instruction.isVolatile() || instruction.isAtomic())
       return refuse(Refusal::VolatileAccess, instruction);
-    if (isa<AllocaInst>(instruction))
-      return refuse(Refusal::LocalArray, instruction);
+    if (isa<AllocaInst>(instruction)) { // perhaps only because an opaque call takes its address
+      localArray = localArray ? localArray : &instruction;
+      return unknown(instruction);
+    }
     if (auto *call = dyn_cast<CallBase>(&instruction); call && !isArithmetic(*call))
       return traceCall(*call, condition, out);
     if (isa<LoadInst, StoreInst>(instruction))
@@ -349,6 +359,7 @@ private:
   std::vector<std::pair<Ex, Ex>> firstValues;
   DenseSet<std::tuple<Ex, int64_t, unsigned>> touched;
   Ex survivedSoFar;
+  Instruction *localArray = nullptr;
 };
 
 } // namespace

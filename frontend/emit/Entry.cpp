@@ -166,11 +166,6 @@ private:
   }
 
   void runChecks() {
-    if (spec.joinsOuterTeam)
-      failIf(
-          builder.CreateICmpNE(evaluate.call("omp_get_num_threads", builder.getInt32Ty(), {}),
-                               builder.getInt32(1)),
-          "the caller's threads share these loops; mark the code that starts the parallel region");
     std::set<std::pair<Ex, Counters>> done;
     auto run = [&](const Check &check, Ex fails, const Counters &counters) {
       if (fails == pool.truth(false) || !done.emplace(fails, counters).second)

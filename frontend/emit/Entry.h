@@ -12,8 +12,6 @@ namespace tessera::lift {
 struct EntrySpec {
   std::string name;
   bool isMarked = false, isWafer = false;
-  /// Whether the region shares work with a team that started outside it.
-  bool joinsOuterTeam = false;
   /// To run both versions: the relative difference that is allowed between them.
   std::optional<double> verifyWithin;
   /// The kernel's scalar arguments; null for the number of steps.

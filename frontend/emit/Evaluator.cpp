@@ -203,7 +203,7 @@ Value *Evaluator::computeLoad(Ex expr) {
   }
   Value *readable = (*this)(isReadable), *pointer = pointerTo((*expr)[0]);
   loading.erase(expr);
-  
+
   if (isReadable == pool.truth(true))
     return read(expr->type, pointer);
   AllocaInst *copy = variable(Constant::getNullValue(expr->type));
@@ -229,7 +229,8 @@ Value *Evaluator::computeRead(Ex expr) {
     accumulate(footprint.lowest, Intrinsic::umin, address);
     accumulate(footprint.highest, Intrinsic::umax, address);
     Value *pointer = pointerTo((*expr)[0]);
-    builder.CreateStore(expr->kind == Expr::Probe ? peek(expr->type, pointer) : read(expr->type, pointer), copy);
+    builder.CreateStore(
+        expr->kind == Expr::Probe ? peek(expr->type, pointer) : read(expr->type, pointer), copy);
   });
   return load(copy);
 }

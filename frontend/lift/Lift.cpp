@@ -80,30 +80,25 @@ public:
       report(whole, request);
   }
 
-  /// False if the function has no such loop. Sets `joinsTeam` instead of taking a loop that shares
-  /// its work with the threads of an enclosing parallel region.
-  bool liftLoop(Marks::Loop mark, bool &joinsTeam) {
-    refresh();
-    auto isMarked = [&](const DebugLoc &where) {
-      return where && !where.getInlinedAt() && mark.firstLine <= where.getLine() &&
-             where.getLine() <= mark.loopLine;
-    };
-    Unit unit = nullptr;
-    for (llvm::Loop *loop : loops.getLoopsInPreorder())
-      if (!unit && isMarked(loop->getStartLoc()))
-        unit = loop->getHeader();
-    for (Instruction &instruction : instructions(function))
-      if (!unit && parallelBodyOf(instruction) && isMarked(instruction.getDebugLoc()))
-        unit = &instruction;
-    if (!unit || tried.contains(unit))
-      return unit;
-    joinsTeam = isa<BasicBlock>(unit) && sharesWork(*loops.getLoopFor(cast<BasicBlock>(unit)));
-    if (!joinsTeam)
-      lift(unit, {nameAt(mark.loopLine), true});
-    return true;
+  /// Returns whether the loop is in this function, or in one of its parallel regions.
+  bool liftLoop(Marks::Loop mark) {
+    Request request{nameAt(mark.loopLine), true};
+    if (Unit unit = find(mark)) {
+      if (!tried.contains(unit))
+        lift(unit, request);
+      return true;
+    }
+    for (CallBase *call : parallelCalls()) {
+      FunctionLifter inside(compilation, compiler, bodyOf(*call));
+      // With the whole region in the kernel, its threads can work on several steps at once.
+      bool isWhole = parallelBodyOf(*call) && inside.holds(mark) &&
+                     !attempt(Region::ofCall(*call), request).refusal();
+      if (isWhole || inside.liftLoop(mark))
+        return true;
+    }
+    return false;
   }
 
-  void liftParallelRegion(CallBase &fork, unsigned line) { lift(&fork, {nameAt(line), true}); }
   void liftUnmarked() { liftPieces(nullptr, {.onlyStencils = true}); }
 
 private:
@@ -115,9 +110,40 @@ private:
     const std::optional<Refusal> &refusal() const { return trace->verdict.refusal; }
   };
 
-  bool sharesWork(llvm::Loop &loop) const {
-    return function.getName().contains(".omp_outlined") &&
-           PrivateCopy(Region::ofLoop(loop), *std::make_unique<Verdict>()).joinsOuterTeam;
+  Unit find(Marks::Loop mark) {
+    refresh();
+    auto isMarked = [&](const DebugLoc &where) {
+      return where && !where.getInlinedAt() && mark.firstLine <= where.getLine() &&
+             where.getLine() <= mark.loopLine;
+    };
+    for (llvm::Loop *loop : loops.getLoopsInPreorder())
+      if (isMarked(loop->getStartLoc()))
+        return loop->getHeader();
+    for (CallBase *call : parallelCalls())
+      if (parallelBodyOf(*call) && isMarked(call->getDebugLoc()))
+        return call;
+    return nullptr;
+  }
+
+  bool holds(Marks::Loop mark) {
+    return find(mark) || any_of(parallelCalls(), [&](CallBase *call) {
+             return FunctionLifter(compilation, compiler, bodyOf(*call)).holds(mark);
+           });
+  }
+
+  /// Under -g, an outlined body only calls a second one that has the code.
+  SmallVector<CallBase *> parallelCalls() {
+    SmallVector<CallBase *> calls;
+    for (Instruction &instruction : instructions(function))
+      if (auto *call = dyn_cast<CallBase>(&instruction))
+        if (parallelBodyOf(*call) || (isParallelBody(function) && call->getCalledFunction() &&
+                                      isParallelBody(*call->getCalledFunction())))
+          calls.push_back(call);
+    return calls;
+  }
+
+  static Function &bodyOf(CallBase &call) {
+    return *(parallelBodyOf(call) ? parallelBodyOf(call) : call.getCalledFunction());
   }
 
   std::string nameAt(unsigned line) const {
@@ -144,7 +170,6 @@ private:
         copy.function->print(errs());
       if (trace.verdict.ok())
         buildTrace(copy, trace);
-      spec.joinsOuterTeam = copy.joinsOuterTeam;
     }
     Plan plan(trace);
     if (!trace.verdict.ok() || !makePlan(plan))
@@ -173,12 +198,14 @@ private:
       severity = compilation.options.targetsWafer() ? Severity::Error : Severity::Warning;
     else if (request.onlyStencils && !looksLikeStencil(*attempt.trace))
       return;
+    complaints += severity != Severity::Missed;
     Diagnostics &diagnostics = compilation.diagnostics;
     Place culprit = refusal.where ? refusal.where : attempt.where;
     diagnostics.report(severity, culprit,
                        (consequence.isTriviallyEmpty() ? "stencil not taken" : consequence) + ": " +
                            refusal.cause() + " [" + refusal.name() + "]");
-    diagnostics.report(Severity::Note, culprit, refusal.wayOut());
+    if (consequence.isTriviallyEmpty())
+      diagnostics.report(Severity::Note, culprit, refusal.wayOut());
     if (attempt.where && culprit->getLine() != attempt.where->getLine())
       diagnostics.report(Severity::Note, attempt.where,
                          request.isMarked ? "in the marked code here" : "in the loop here");
@@ -219,6 +246,10 @@ private:
       return true;
     bool hasPieces = whole.trace->timeLoop ||
                      count_if(whole.trace->body, [](const Statement &s) { return s.loop; });
+    bool isParallel = parallelBodyOf(call) || isParallelBody(bodyOf(call));
+    if (isParallel && (whole.trace->timeLoop || !parallelBodyOf(call)) &&
+        FunctionLifter(compilation, compiler, bodyOf(call)).liftPieces(nullptr, request))
+      return true;
     if (hasPieces && request.isMarked && ++exposed < 64 && expose(call)) {
       tried.erase(unit);
       return false; // its pieces are now units of their own
@@ -259,7 +290,11 @@ private:
     Refusal::Reason reason = whole.refusal()->reason;
     bool hasPieces = whole.trace->timeLoop || reason == Refusal::TooLarge;
     bool isExpected = reason == Refusal::OpaqueCall || reason == Refusal::NestedTimeLoops;
-    if (hasPieces && liftPieces(&header, request) && isExpected)
+    unsigned complaintsBefore = complaints;
+    bool foundPieces = hasPieces && liftPieces(&header, request);
+    if (complaints != complaintsBefore)
+      return true;
+    if (foundPieces && isExpected)
       report(whole, request,
              "the sweeps are taken one step at a time, with no reuse of the cache between steps");
     else
@@ -321,7 +356,7 @@ private:
   SmallPtrSet<Value *, 16> tried;
   /// Blocks of a kernel's entry, or of its original.
   SmallPtrSet<BasicBlock *, 32> settled;
-  unsigned exposed = 0;
+  unsigned exposed = 0, complaints = 0;
 };
 
 class ModuleLifter {
@@ -356,33 +391,9 @@ private:
     if (marks.whole && marks.loops.empty())
       lifter.liftWhole();
     for (Marks::Loop loop : marks.loops)
-      liftLoop(lifter, function, loop);
+      lifter.liftLoop(loop);
     if (marks.candidate && !marks.whole)
       lifter.liftUnmarked();
-  }
-
-  /// The loop may be in the body of a parallel region, which is a function of its own. Returns
-  /// whether the parallel region around `function` must be taken instead.
-  bool liftLoop(FunctionLifter &lifter, Function &function, Marks::Loop mark) {
-    bool joinsTeam = false;
-    if (lifter.liftLoop(mark, joinsTeam))
-      return joinsTeam;
-    SmallVector<std::pair<CallBase *, Function *>> bodies;
-    for (Instruction &instruction : instructions(function))
-      if (auto *call = dyn_cast<CallBase>(&instruction)) {
-        Function *body = parallelBodyOf(*call) ? parallelBodyOf(*call) : call->getCalledFunction();
-        if (body && body->getName().contains(".omp_outlined"))
-          bodies.emplace_back(call, body);
-      }
-    for (auto [call, body] : bodies) {
-      FunctionLifter inside(compilation, compiler, *body);
-      if (!liftLoop(inside, *body, mark))
-        continue;
-      if (!parallelBodyOf(*call))
-        return true;
-      lifter.liftParallelRegion(*call, mark.loopLine);
-    }
-    return false;
   }
 
   Compilation &compilation;

@@ -20,17 +20,29 @@ SideExits findSideExits(llvm::Loop &loop, const DominatorTree &dominators, Trace
     if (statement.loop == trace.timeLoop)
       goesOn = trace.pool.both(goesOn, statement.condition);
 
-  SmallSetVector<BasicBlock *, 8> sweeps;
-  SmallPtrSet<CallBase *, 8> sweepingCalls;
-  SmallMapVector<CallBase *, bool, 8> isGuarded;
+  // The opaque calls, by the call in the loop itself that they are in.
+  SmallSetVector<CallBase *, 8> calls;
+  SmallPtrSet<CallBase *, 8> alwaysOpaque;
+  Ex guards = trace.pool.truth(false);
   for (const Statement &top : trace.timeLoop->body)
     forEachStatement({top}, [&](const Statement &statement) {
-      if (statement.kind == Statement::Opaque && statement.origin)
-        isGuarded.try_emplace(statement.origin, true).first->second &=
-            !trace.pool.implies(goesOn, top.condition);
-      if (statement.kind != Statement::Write || !top.loop)
+      if (statement.kind != Statement::Opaque || !statement.origin)
         return;
-      sweepingCalls.insert(statement.origin);
+      calls.insert(statement.origin);
+      guards = trace.pool.either(guards, top.condition);
+      if (trace.pool.implies(goesOn, top.condition))
+        alwaysOpaque.insert(statement.origin);
+    });
+  if (!alwaysOpaque.empty())
+    return {};
+
+  // A loop that runs only along with an opaque call prepares its output.
+  SmallSetVector<BasicBlock *, 8> sweeps;
+  for (const Statement &top : trace.timeLoop->body)
+    forEachStatement({top}, [&](const Statement &statement) {
+      if (statement.kind != Statement::Write || !top.loop ||
+          trace.pool.implies(top.condition, guards))
+        return;
       if (statement.origin)
         sweeps.insert(statement.origin->getParent());
       for (llvm::Loop *inner : loop)
@@ -39,15 +51,14 @@ SideExits findSideExits(llvm::Loop &loop, const DominatorTree &dominators, Trace
     });
 
   SideExits exits;
-  for (auto [call, guarded] : isGuarded) {
+  for (CallBase *call : calls) {
     BasicBlock *cut = call->getParent();
-    if (canInline(*call) && (sweepingCalls.contains(call) || (guarded && runsOnEveryStep(cut))) &&
-        guarded) {
+    if (runsOnEveryStep(cut) || sweeps.contains(cut)) {
+      if (!canInline(*call))
+        return {};
       exits.toInline.insert(call);
       continue;
     }
-    if (runsOnEveryStep(cut) || !guarded)
-      return {};
     // All that the guard covers stays outside the kernel, such as a checksum for the output.
     auto leadsToSweep = [&](BasicBlock *block) {
       return any_of(sweeps, [&](BasicBlock *sweep) { return dominators.dominates(block, sweep); });
@@ -73,7 +84,7 @@ SideExits findSideExits(llvm::Loop &loop, const DominatorTree &dominators, Trace
   // No sweep may be left to the original code, on its way from a side exit back to the start.
   SmallSetVector<BasicBlock *, 16> reached(exits.cuts.begin(), exits.cuts.end());
   for (unsigned i = 0; i < reached.size(); ++i) {
-    if (sweeps.contains(reached[i]) || isInInnerLoop(reached[i]) > (i >= exits.cuts.size()))
+    if (sweeps.contains(reached[i]))
       return {};
     for (BasicBlock *next : successors(reached[i]))
       if (next != start && loop.contains(next))

@@ -34,9 +34,11 @@ static SmallVector<WeakVH> inlineOne(PrivateCopy &copy, CallBase &call, bool inO
       changeToCall(invoke);
   removeUnreachableBlocks(*callee);
   callee->setPersonalityFn(nullptr);
-  copy.joinsOuterTeam |= removeWorkSharing(*callee) && !inOwnTeam;
-  if (inOwnTeam)
+  // Work that is shared with a team from outside the region must stay shared.
+  if (inOwnTeam) {
+    removeWorkSharing(*callee);
     copy.parallelBodies.insert(callee->getSubprogram());
+  }
   for (Instruction &instruction : instructions(callee)) {
     instruction.dropDbgRecords();
     if (instruction.mayReadOrWriteMemory())
@@ -79,7 +81,8 @@ bool inlineCalls(PrivateCopy &copy, Verdict &verdict) {
                             Twine(mostInlinedCalls) + " calls, or calls " + Twine(deepestCall) +
                                 " deep");
     // The body of a parallel region is called directly when its `if` clause is false.
-    inOwnTeam |= call->getCalledFunction()->getName().contains(".omp_outlined");
+    inOwnTeam |=
+        isParallelBody(*call->getCalledFunction()) && !isParallelBody(copy.region.function());
     for (const WeakVH &inner : inlineOne(copy, *call, inOwnTeam))
       pending.push_back({inner, depth + 1, inOwnTeam});
   }

@@ -23,6 +23,10 @@ Function *parallelBodyOf(const Instruction &instruction) {
   return dyn_cast<Function>(instruction.getOperand(2));
 }
 
+bool isParallelBody(const Function &function) {
+  return function.getName().contains(".omp_outlined");
+}
+
 Instruction &startOfCall(CallBase &call) {
   Instruction *start = &call;
   if (parallelBodyOf(call))
@@ -120,20 +124,13 @@ Loop *chunkLoopAfter(CallBase &init, LoopInfo &loops) {
 
 } // namespace
 
-bool removeWorkSharing(Function &function) {
+void removeWorkSharing(Function &function) {
   SmallVector<CallBase *> calls;
-  bool shares = false;
-  for (Instruction &instruction : instructions(function)) {
-    StringRef name = calleeName(instruction);
-    bool isSerial = is_contained({"__kmpc_global_thread_num", "__kmpc_serialized_parallel",
-                                  "__kmpc_end_serialized_parallel", "__kmpc_push_proc_bind"},
-                                 name);
-    shares |= classify(name) != RuntimeCall::Other;
-    if (isSerial || classify(name) != RuntimeCall::Other)
+  for (Instruction &instruction : instructions(function))
+    if (classify(calleeName(instruction)) != RuntimeCall::Other)
       calls.push_back(cast<CallBase>(&instruction));
-  }
   if (calls.empty())
-    return false;
+    return;
 
   DominatorTree dominators(function);
   LoopInfo loops(dominators);
@@ -172,7 +169,6 @@ bool removeWorkSharing(Function &function) {
       call->replaceAllUsesWith(ConstantInt::get(call->getType(), 1));
     call->eraseFromParent();
   }
-  return shares;
 }
 
 } // namespace tessera::lift

@@ -11,13 +11,16 @@ constexpr llvm::StringLiteral threadCountMarker = "__kmpc_push_num_threads";
 /// The outlined body, if the instruction starts a parallel region.
 llvm::Function *parallelBodyOf(const llvm::Instruction &instruction);
 
+/// Whether Clang outlined this function from a parallel region.
+bool isParallelBody(const llvm::Function &function);
+
 /// The first instruction that belongs to a call: its `num_threads` clause, or else itself.
 llvm::Instruction &startOfCall(llvm::CallBase &call);
 
 /// Replaces the start of a parallel region with a plain call of its body, and returns that call.
 llvm::CallBase &callParallelBody(llvm::CallBase &fork);
 
-/// Removes the work-sharing, barriers and reductions from a function. Returns whether it had any.
-bool removeWorkSharing(llvm::Function &function);
+/// Removes the work-sharing, barriers and reductions from a function.
+void removeWorkSharing(llvm::Function &function);
 
 } // namespace tessera::lift

@@ -6,7 +6,7 @@
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
-#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Transforms/Scalar/ADCE.h"
@@ -33,7 +33,6 @@ PrivateCopy::PrivateCopy(const Region &region, Verdict &verdict) : region(region
   lastVariable = module.global_empty() ? nullptr : &*std::prev(module.global_end());
   cloneRegion();
   guessKnownValues();
-  joinsOuterTeam = removeWorkSharing(*function);
   simplify(verdict);
 }
 
@@ -224,18 +223,23 @@ bool isWorthUnrolling(Loop &loop, ScalarEvolution &evolution) {
   unsigned tests = evolution.getSmallConstantTripCount(&loop);
   if (tests == 0 || tests > mostWeights + 1)
     return false;
-  bool storesCells = false, indexesLocal = false;
+  bool storesCells = false, indexesLocal = false, comesBack = false;
   for (BasicBlock *block : loop.blocks())
     for (Instruction &instruction : *block)
       if (Value *pointer = getLoadStorePointerOperand(&instruction)) {
         bool moves = !evolution.isLoopInvariant(evolution.getSCEV(pointer), &loop);
         bool isLocal = isa<AllocaInst>(getUnderlyingObject(pointer));
         indexesLocal |= moves && isLocal;
+        comesBack |=
+            isa<StoreInst>(instruction) && !isLocal &&
+            !SCEVExprContains(evolution.getSCEV(pointer), [&](const SCEV *part) {
+              return isa<SCEVAddRecExpr>(part) && cast<SCEVAddRecExpr>(part)->getLoop() == &loop;
+            });
         storesCells |= isa<StoreInst>(instruction) && !isLocal && (moves || !loop.isInnermost());
       }
   if (indexesLocal || (!storesCells && loop.getLoopDepth() > 1 && loop.isInnermost()))
     return true;
-  if (loop.isOutermost() || isLong(&loop))
+  if (isLong(&loop) || (loop.isOutermost() && comesBack))
     return false;
   for (Loop *outer = loop.getParentLoop(); outer; outer = outer->getParentLoop())
     if (isLong(outer) && (!outer->isOutermost() || loop.getLoopDepth() > 3))

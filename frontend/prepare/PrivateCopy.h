@@ -39,8 +39,6 @@ public:
   /// The calls in the region itself.
   llvm::SmallVector<llvm::CallBase *> calls;
   llvm::SmallPtrSet<const llvm::DISubprogram *, 4> parallelBodies;
-  /// Whether it shares work with a team of threads that started outside the region.
-  bool joinsOuterTeam = false;
 
   /// What a scalar in memory very likely holds on entry.
   struct Guess {
