@@ -13,7 +13,7 @@ class raw_ostream;
 } // namespace llvm
 namespace mlir {
 class DialectRegistry;
-}
+} // namespace mlir
 
 namespace tessera::annotate {
 
@@ -32,7 +32,7 @@ struct Settings {
   bool explainsMisses = false;
   bool verifies = false;
   /// Whether a function must keep its calls, and so may not be inlined as a wrapper.
-  std::function<bool(const llvm::Function &)> isPinned;
+  std::function<bool(llvm::Function &)> isPinned;
   /// Receives the `tessera` dialect before and after each round of rewriting.
   llvm::raw_ostream *dump = nullptr;
 };

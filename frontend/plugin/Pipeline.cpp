@@ -18,7 +18,7 @@ struct TesseraPass : PassInfoMixin<TesseraPass> {
 
   PreservedAnalyses run(Module &module, ModuleAnalysisManager &analyses) {
     MapVector<Function *, Marks> marks = takeMarks(module);
-    rules::applyRules(*compilation, module);
+    rules::applyRules(*compilation, module, [&](Function &f) { return marks.contains(&f); });
     liftStencils(*compilation, module, marks);
     if (compilation->addedLocations)
       StripDebugInfo(module);

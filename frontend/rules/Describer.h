@@ -9,10 +9,10 @@
 
 namespace clang {
 class CodeGenerator;
-}
+} // namespace clang
 namespace llvm {
 class LLVMContext;
-}
+} // namespace llvm
 
 namespace tessera::rules {
 

@@ -208,7 +208,8 @@ std::unique_ptr<ASTConsumer> createConsumer(std::shared_ptr<Compilation> compila
   return std::make_unique<Consumer>(std::move(compilation));
 }
 
-void applyRules(Compilation &compilation, llvm::Module &module) {
+void applyRules(Compilation &compilation, llvm::Module &module,
+                const std::function<bool(llvm::Function &)> &isMarked) {
   if (!compilation.rules)
     return;
   llvm::TimeTraceScope timer("Tessera: apply rules");
@@ -236,6 +237,7 @@ void applyRules(Compilation &compilation, llvm::Module &module) {
       {.report = report,
        .explainsMisses = codegen.OptimizationRemarkMissed.patternMatches("tessera"),
        .verifies = compilation.options.verify,
+       .isPinned = isMarked,
        .dump = compilation.options.dumps("rules") ? &llvm::errs() : nullptr});
 }
 

@@ -1,14 +1,16 @@
 // Ops and rules in the plugin: read from the AST, and applied to the module.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 namespace clang {
 class ASTConsumer;
-}
+} // namespace clang
 namespace llvm {
+class Function;
 class Module;
-}
+} // namespace llvm
 
 namespace tessera {
 
@@ -21,7 +23,9 @@ struct CompiledRules;
 
 std::unique_ptr<clang::ASTConsumer> createConsumer(std::shared_ptr<Compilation> compilation);
 
-void applyRules(Compilation &compilation, llvm::Module &module);
+/// A function with a stencil mark is neither inlined as a wrapper nor removed.
+void applyRules(Compilation &compilation, llvm::Module &module,
+                const std::function<bool(llvm::Function &)> &isMarked);
 
 } // namespace rules
 } // namespace tessera

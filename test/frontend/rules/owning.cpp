@@ -2,6 +2,7 @@
 // RUN: %compare | FileCheck %s --match-full-lines
 #include "Inputs/harness.h"
 
+#include <initializer_list>
 #include <utility>
 
 struct Box {
@@ -261,4 +262,27 @@ CASE(outputParameter) {
   negInto(once, x);
   negInto(twice, once);
   show(twice);
+}
+
+// Wrong if its output is its input, which the left side never was.
+TESSERA_PURE_OP("b.doubleInto(out: val=out, x: byref)") void doubleInto(Box &out, const Box &x) {
+  enter();
+  *out.value = 0;
+  *out.value += 2 * *x.value;
+}
+TESSERA_PURE_OP("b.minusTwo(out: val=out, x: byref)") void minusTwo(Box &out, const Box &x) {
+  enter();
+  *out.value = 0;
+  *out.value -= 2 * *x.value;
+}
+TESSERA_RULE("b.doubleInto(b.into(x)) -> b.minusTwo(x)")
+// CHECK-NEXT: outputMayBeOperand: 4 -> 3
+CASE(outputMayBeOperand) {
+  Box x(3), y(5);
+  for (Box *out : {&x, &y}) {
+    Box once;
+    negInto(once, x);
+    doubleInto(*out, once);
+  }
+  show(x), show(y);
 }

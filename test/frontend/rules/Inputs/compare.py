@@ -7,11 +7,13 @@ number of op calls in each case; see harness.h.
 import subprocess
 import sys
 
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 MODES = [
     ["-O0"],
     ["-O2"],
     ["-O2", "-g"],
-    ["-O0", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"],
+    ["-O0", "-g", *SANITIZERS],
+    ["-O2", *SANITIZERS],
 ]
 
 

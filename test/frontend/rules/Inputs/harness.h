@@ -9,7 +9,7 @@ static int calls, liveObjects;
 static int untilFailure = -1;
 
 // Zero, but the compiler can't know.
-static inline int opaque(void) { return getenv("TESSERA_TEST_UNSET") != NULL; }
+static inline int opaque(void) { return !!getenv("TESSERA_TEST_UNSET"); }
 
 static inline void show(double value) {
   if (untilFailure == -1)
