@@ -332,7 +332,7 @@ TEST(Scheduler, ThreadsChangeNeitherResultsNorCycles) {
       for (@range(i16, 3)) |round| {
         if (x % 2 == 0) @fmovs(sender(2, 3, 24, false), over(&v)) else @fadds(over(&v), over(&v), receiver(5, 24));
         if (y == 0) @fmovs(sender(0, 2, 24, false), over(&v))
-        else if (y == 99) @fadds(over(&w), over(&w), receiver(4, 24))
+        else if (y == 129) @fadds(over(&w), over(&w), receiver(4, 24))
         else @fadds(sender(y % 2, 2, 24, false), over(&v), receiver(4, 24));
       }
       put(w[3]); done();
@@ -342,17 +342,20 @@ TEST(Scheduler, ThreadsChangeNeitherResultsNorCycles) {
       if (x % 2 == 0) route(2, RAMP, EAST) else route(2, WEST, RAMP);
       bind_output(3, 2); bind_input(5, 2);
     })",
-                   .width = 18,
-                   .height = 100};
-  sketch.run.threads = 1;
-  const Outcome alone = runOnce(sketch);
-  ASSERT_EQ(alone.error, "");
-  EXPECT_EQ(alone.numbers[99 * 18], 3 * 98 * 99);
-  for (const unsigned threads : {2, 3}) {
-    sketch.run.threads = threads;
-    const Outcome shared = runOnce(sketch);
-    EXPECT_EQ(shared.numbers, alone.numbers);
-    EXPECT_EQ(shared.cycles, alone.cycles);
+                   .height = 130};
+  // The second is large enough for the larger tiles.
+  for (const int width : {18, 128}) {
+    sketch.width = width;
+    sketch.run.threads = 1;
+    const Outcome alone = runOnce(sketch);
+    ASSERT_EQ(alone.error, "");
+    EXPECT_EQ(alone.numbers[size_t{129} * width], 3 * 128 * 129);
+    for (const unsigned threads : {2, 3}) {
+      sketch.run.threads = threads;
+      const Outcome shared = runOnce(sketch);
+      EXPECT_EQ(shared.numbers, alone.numbers);
+      EXPECT_EQ(shared.cycles, alone.cycles);
+    }
   }
 }
 
