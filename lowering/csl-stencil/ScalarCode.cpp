@@ -24,7 +24,7 @@ static LogicalResult checkType(Operation *op, Type type, bool narrow) {
                   llvm::is_contained({1u, 8u, 16u, 32u, 64u}, type.getIntOrFloatBitWidth()));
   if (!isKnown)
     return (op->emitError("the wafer has no type ") << type).attachNote()
-           << "use 'float', '_Float16' or an integer of up to 64 bits";
+           << "use 'float', or an integer of up to 64 bits";
   return success();
 }
 

@@ -133,11 +133,6 @@ KERNEL long integers(short *u, short *v, long n, long m, int steps) {
   return odd;
 }
 
-// CHECK: tessera: halves: [[ARCH]]
-KERNEL void halves(_Float16 *u, _Float16 *v, long n, long m) {
-  INTERIOR(1) V(i, j) = U(i - 1, j) + U(i, j + 1);
-}
-
 static const long n = 21, m = 19;
 
 static void check(const char *name, typeof(mirrored) *kernel) {
@@ -170,9 +165,4 @@ int main(void) {
   NOISE(short, next, n *m, -30000, 30000);
   printf("odd: %ld\n", integers(old, next, n, m, 3));
   PRINT_INTEGERS("integers", next);
-
-  NOISE(_Float16, small, n *m, 1, 2);
-  NOISE(_Float16, sums, n *m, 1, 2);
-  halves(small, sums, n, m);
-  PRINT("halves", sums);
 }

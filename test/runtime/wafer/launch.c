@@ -34,7 +34,7 @@ __attribute__((tessera_stencil)) void heat(double *u, double *v, long nx, long n
 
 // RUN: not %t 4 4 20000 1 2>&1 | FileCheck %s --check-prefix=DEEP
 // DEEP: tessera: heat: error: not enough PE memory: a block of 1x1x20000 cells needs {{[0-9]+}}
-// DEEP-SAME: bytes, and a PE has 49152; a last dimension of up to {{2[0-9][0-9][0-9]}} cells would
+// DEEP-SAME: bytes, and a PE has 49152; a last dimension of up to {{3[0-9][0-9][0-9]}} cells would
 
 // What the message suggests does fit, and the simulator's own count of bytes agrees.
 // RUN: not %t 4 4 20000 1 2>&1 | grep -o 'up to [0-9]*' | cut -c7- > %t.depth

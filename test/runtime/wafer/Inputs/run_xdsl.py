@@ -39,10 +39,14 @@ def mirror(a, b):
     b[box()] = a[box()][:, :, ::-1]
 
 
+def halves(a, b):
+    b[box()] = a[box(x=-1)] * a[box(y=1, z=1)]
+
+
 # Each with the shapes of its fields, how many of those are not scratch, and its scalars.
 KERNELS = [(rotate, [GRID] * 3, 3, [np.int64(4)]), (in_place, [GRID] * 2, 1, []),
            (buffers, [GRID, 10, GRID, GRID], 3, []), (spliced, [GRID] * 2, 2, []),
-           (mirror, [GRID] * 2, 2, [])]
+           (mirror, [GRID] * 2, 2, []), (halves, [GRID] * 2, 2, [])]
 
 for target in "wse2", "wse3":
     out = Path(sys.argv[2], target)
@@ -50,7 +54,7 @@ for target in "wse2", "wse3":
     for kernel, shapes, visible, scalars in KERNELS:
         for fabric in "64x64", "3x4":
             noise = np.random.default_rng(1)
-            got = [noise.random(shape, "f") for shape in shapes]
+            got = [noise.random(shape).astype("f2" if kernel is halves else "f4") for shape in shapes]
             wanted = [array.copy() for array in got]
             kernel(*wanted)
             run_on_wafer(out / kernel.__name__, got, scalars, [[-2] * 3] * len(got),

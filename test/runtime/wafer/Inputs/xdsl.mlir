@@ -105,3 +105,14 @@ func.func @mirror(%a: !field, %b: !field) {
   stencil.store %v to %b(<[0, 0, 0], [7, 6, 5]>) : !temp to !field
   func.return
 }
+
+!halves = !stencil.field<[-2,9]x[-2,8]x[-2,7]xf16>
+func.func @halves(%a: !halves, %b: !halves) {
+  stencil.apply(%s = %a : !halves) outs (%b : !halves) {
+    %l = stencil.access %s[-1, 0, 0] : !halves
+    %r = stencil.access %s[0, 1, 1] : !halves
+    %product = arith.mulf %l, %r : f16
+    stencil.return %product : f16
+  } to <[0, 0, 0], [7, 6, 5]>
+  func.return
+}
