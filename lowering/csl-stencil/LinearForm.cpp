@@ -36,23 +36,23 @@ Term FormReader::scaled(Term term, Value factor) {
   return term;
 }
 
-void FormReader::expand(Term term, bool isRoot, function_ref<bool(Value)> distribute,
+void FormReader::expand(Term term, Within within, function_ref<bool(Value)> distribute,
                         SmallVector<Term> &terms) {
   Operation *op = term.value.getDefiningOp();
   auto part = [&](unsigned operand, bool negate) {
     return Term{op->getOperand(operand), term.coefficient, term.negative != negate};
   };
-  if (op && !apply.isUniform(term.value) && (isRoot || term.value.hasOneUse())) {
+  if (op && !apply.isUniform(term.value) && (within == Nothing || term.value.hasOneUse())) {
     if (isa<arith::AddFOp, arith::SubFOp>(op) &&
-        (!term.coefficient || (distribute && distribute(term.value)))) {
-      expand(part(0, false), false, distribute, terms);
-      return expand(part(1, isa<arith::SubFOp>(op)), false, distribute, terms);
+        (!term.coefficient || within == Sum || (distribute && distribute(term.value)))) {
+      expand(part(0, false), Sum, distribute, terms);
+      return expand(part(1, isa<arith::SubFOp>(op)), Sum, distribute, terms);
     }
     if (isa<arith::NegFOp>(op))
-      return expand(part(0, true), false, distribute, terms);
+      return expand(part(0, true), Product, distribute, terms);
     for (unsigned side : {0, 1}) {
       if (isa<arith::MulFOp>(op) && apply.isUniform(op->getOperand(side)))
-        return expand(scaled(part(1 - side, false), op->getOperand(side)), false, distribute,
+        return expand(scaled(part(1 - side, false), op->getOperand(side)), Product, distribute,
                       terms);
       // Dividing by a power of two is exactly multiplying by its inverse.
       APFloat divisor(0.0f), inverse(0.0f);
@@ -60,7 +60,7 @@ void FormReader::expand(Term term, bool isRoot, function_ref<bool(Value)> distri
           matchPattern(op->getOperand(1), m_ConstantFloat(&divisor)) &&
           divisor.getExactInverse(&inverse))
         return expand(scaled(part(0, false), floatConstant(builder, inverse.convertToFloat())),
-                      false, distribute, terms);
+                      Product, distribute, terms);
     }
   }
 
@@ -74,7 +74,7 @@ void FormReader::expand(Term term, bool isRoot, function_ref<bool(Value)> distri
 
 SmallVector<Term> FormReader::read(Value root, function_ref<bool(Value)> distribute) {
   SmallVector<Term> terms;
-  expand({root}, true, distribute, terms);
+  expand({root}, Nothing, distribute, terms);
   return terms;
 }
 

@@ -25,7 +25,9 @@ public:
   mlir::Value factorOf(const Term &term);
 
 private:
-  void expand(Term term, bool isRoot, llvm::function_ref<bool(mlir::Value)> distribute,
+  /// What a term was found as an operand of.
+  enum Within : uint8_t { Nothing, Sum, Product };
+  void expand(Term term, Within within, llvm::function_ref<bool(mlir::Value)> distribute,
               llvm::SmallVector<Term> &terms);
   Term scaled(Term term, mlir::Value factor);
 

@@ -13,7 +13,6 @@ from math import prod
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-LIBRARIES = HERE.parent.parent / "build" / "lib"
 
 Case = namedtuple("Case", "title block steps published target")
 CASES = {
@@ -47,10 +46,12 @@ def main():
     parser.add_argument("kernels", nargs="*", default=list(CASES), help=" ".join(CASES))
     parser.add_argument("--target", choices=["wse2", "wse3"], default="wse3")
     parser.add_argument("--sides", default="16,64,256", help="PEs a side (default: %(default)s)")
+    parser.add_argument("--libraries", default=HERE.parent.parent / "build" / "lib",
+                        help="the folder of the plugin and the runtime")
     options = parser.parse_args()
     sides = [int(side) for side in options.sides.split(",")]
 
-    os.environ["LD_LIBRARY_PATH"] = os.environ["LIBRARY_PATH"] = str(LIBRARIES)
+    os.environ["LD_LIBRARY_PATH"] = os.environ["LIBRARY_PATH"] = str(options.libraries)
     with tempfile.TemporaryDirectory() as work:
         program = Path(work, "kernels")
         subprocess.run(["clang-22", "-O2", "-fplugin=tessera", HERE / "wafer-kernels.c",
