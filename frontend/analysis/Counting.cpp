@@ -211,6 +211,15 @@ bool countLoop(Trace &trace, Loop &loop, Ex entered, Statements &outside, Rewrit
                                                         : culprit        ? culprit->where
                                                                          : loop.where);
   }
+  // A variable that is tested could wrap if it is unsigned. Once that is checked, it is plain.
+  walk(again, [&](Ex part) {
+    if (part->is(Instruction::Trunc) && !part->noSignedWrap && part->uses(loop.counter)) {
+      unsigned bits = part->type->getIntegerBitWidth();
+      counter.needs.push_back({polynomialOf(pool, (*part)[0]), minIntN(bits), maxIntN(bits)});
+      running.replace(part, pool.narrow((*part)[0], part->type, true));
+    }
+    return part->uses(loop.counter);
+  });
   Ex tested = pool.maximum(loop.tripCount(pool), pool.integer(0));
 
   // What wraps in between would also wrap in the first test or the last.
@@ -231,7 +240,9 @@ bool countLoop(Trace &trace, Loop &loop, Ex entered, Statements &outside, Rewrit
     return isOutside;
   });
   auto isAfterTest = [&](const Statement &s) { return pool.implies(s.condition, again); };
-  auto isBeforeTest = [&](const Statement &s) { return running(s.condition) == s.condition; };
+  auto isBeforeTest = [&](const Statement &s) {
+    return Rewriter(pool).assume(tests)(s.condition) == s.condition;
+  };
   bool testsFirst = all_of(loop.body, isAfterTest);
   if (!testsFirst && !all_of(loop.body, isBeforeTest))
     return trace.verdict.refuse(Refusal::UncountedLoop, tests.back().atom->where);

@@ -245,7 +245,11 @@ private:
       SmallVector<Polynomial, 3> strides = stridesOf(site, level, layout.cellBytes);
       if (level + 1 < site.path.offsets.size() && strides.size() != 1)
         return nullptr;
+      // The lowest cell of a box is near the start of its row, whichever way the loops run.
       Polynomial rest = fixedPart(offset);
+      for (Ex symbol : movingSymbolsOf(offset))
+        if (Polynomial step = offset.coefficientOf(symbol); magnitude(step) != step)
+          rest = rest + step * (extentAlong(Polynomial::symbol(symbol)) - 1);
       for (auto [index, stride] : enumerate(strides)) {
         // A guarded access may start a little before its row.
         Polynomial inner = index + 1 < strides.size() ? strides[index + 1] : 0;
@@ -263,8 +267,6 @@ private:
       return nullptr;
     for (auto [axis, part] : zip(layout.axes, *moving)) {
       axis.extent = extentAlong(part);
-      if (magnitude(part) != part)
-        axis.start = axis.start - axis.extent + 1;
       axis.low = axis.start, axis.high = axis.start + axis.extent;
     }
     layout.field = &plan.fields.emplace_back(Field{cell, unsigned(site.path.offsets.size() - 1)});
@@ -324,7 +326,9 @@ private:
     if (!below && !above)
       return isWhole && (fixedPart(subscript) - axis.start).degree() >= extent.degree()
                  ? std::nullopt
-                 : std::optional(unknownCost);
+                 : std::optional(unknownCost +
+                                 nearby *
+                                     int64_t(fixedPart(subscript).symbolicPart().terms().size()));
     if (growth > nearby || (isWhole && extent.constant() && growth >= *extent.constant()))
       return isWhole ? std::nullopt : std::optional(unknownCost + std::min(growth, unknownCost));
     if (index == 0 || layout.axes[index - 1].level != axis.level)

@@ -99,6 +99,16 @@ public:
     return false;
   }
 
+  /// The compiler emits no loop for `do ... while (0)`, or in a discarded branch.
+  void reportMissing(Marks::Loop mark) {
+    DISubprogram *source = function.getSubprogram();
+    Attempt missing{source ? DILocation::get(function.getContext(), mark.loopLine, 0, source)
+                           : nullptr,
+                    std::make_unique<Trace>(function.getContext())};
+    missing.trace->verdict.refuse(Refusal::NoLoop, missing.where);
+    report(missing, {.isMarked = true});
+  }
+
   void liftUnmarked() { liftPieces(nullptr, {.onlyStencils = true}); }
 
 private:
@@ -391,7 +401,8 @@ private:
     if (marks.whole && marks.loops.empty())
       lifter.liftWhole();
     for (Marks::Loop loop : marks.loops)
-      lifter.liftLoop(loop);
+      if (!lifter.liftLoop(loop))
+        lifter.reportMissing(loop);
     if (marks.candidate && !marks.whole)
       lifter.liftUnmarked();
   }

@@ -84,7 +84,8 @@ public:
     for (int64_t offset = begin; offset < end;) {
       Type *type = pieceAt(uses, offset, end);
       auto *first = dyn_cast<Instruction>(base);
-      builder.SetInsertPoint(first ? first->getNextNode() : local->getNextNode());
+      builder.SetInsertPoint(first ? std::next(first->getIterator())
+                                   : local->getParent()->getFirstNonPHIOrDbgOrAlloca());
       builder.SetCurrentDebugLocation(cast<Instruction>(uses[0].pointer->getUser())->getDebugLoc());
       LoadInst *initial = builder.CreateAlignedLoad(type, offsetBy(base, offset), Align(1));
       initial->setMetadata(marker::initial, MDNode::get(base->getContext(), {}));

@@ -27,19 +27,30 @@ LogSetting logSetting() {
   return LogSetting(setting);
 }
 
-/// Bytes from `begin` to `end`. If `period` is set, only the first `width` of each period are used,
-/// as by one member of an array of structs.
-struct Interval {
-  std::uintptr_t begin, end;
-  int64_t period, width, label;
-  bool written;
+/// Only the first `width` bytes of each `period` are used, as by one member of an array of structs
+/// or by a strip of columns. A period of zero says nothing.
+struct Comb {
+  int64_t period, width;
 };
 
+struct Interval {
+  std::uintptr_t begin, end;
+  int64_t label;
+  bool written, hasGaps;
+  Comb combs[maxRank];
+};
+
+/// `second` does not begin before `first`.
 bool interleave(const Interval &first, const Interval &second) {
-  if (!first.period || first.period != second.period)
-    return false;
-  auto shift = int64_t((second.begin - first.begin) % first.period);
-  return shift >= first.width && shift + second.width <= first.period;
+  for (Comb a : first.combs)
+    for (Comb b : second.combs) {
+      if (!a.period || a.period != b.period)
+        continue;
+      auto shift = int64_t((second.begin - first.begin) % a.period);
+      if (shift >= a.width && shift + b.width <= a.period)
+        return true;
+    }
+  return false;
 }
 
 class Intervals {
@@ -52,7 +63,7 @@ public:
     // Rows of one allocation join up, which keeps the list short.
     if (Interval *last = count ? &all[count - 1] : nullptr;
         last && last->label == next.label && last->end == next.begin &&
-        last->written == next.written && !last->period && !next.period) {
+        last->written == next.written && !last->hasGaps && !next.hasGaps) {
       last->end = next.end;
       return true;
     }
@@ -97,44 +108,51 @@ private:
   int64_t count = 0, capacity = fewCount;
 };
 
-/// The bytes from the first cell of a block to the end of its last, or 0 if rows run into each
-/// other.
-int64_t blockBytes(const Field &field) {
+/// The cells behind one entry of a field's tables, or all of them, from address zero. False if rows
+/// run into each other.
+bool describeBlock(const Field &field, Interval &block) {
   int64_t bytes = field.cellBytes;
   for (int64_t dim = field.rank - 1; dim >= field.tables; --dim) {
     const Dimension &along = field.dimensions[dim];
     int64_t steps = along.upper - along.lower - 1, reach = 0;
+    block.begin += std::uintptr_t(along.lower) * along.stride;
+    for (Comb &inner : block.combs)
+      if (inner.period && steps > 0 && along.stride % inner.period)
+        inner = {};
+    if (along.stride > bytes) {
+      block.combs[dim] = {along.stride, bytes};
+      block.hasGaps = true;
+    }
     if (steps > 0 && (along.stride < bytes || __builtin_mul_overflow(steps, along.stride, &reach) ||
                       __builtin_add_overflow(bytes, reach, &bytes)))
-      return 0;
+      return false;
   }
-  return bytes;
+  block.end = block.begin + bytes;
+  return true;
 }
 
 /// Adds the part of a field whose subscripts before `dim` led to `at`.
-bool addPart(Intervals &intervals, const Field &field, int64_t label, int64_t bytes, int64_t dim,
+bool addPart(Intervals &intervals, const Field &field, Interval block, int64_t dim,
              const char *at) {
-  if (dim < field.tables) {
-    const Dimension &along = field.dimensions[dim];
-    auto table = std::uintptr_t(at + along.lower * along.stride);
-    if (!intervals.add({table,
-                        table + (along.upper - along.lower - 1) * along.stride + sizeof(char *),
-                        along.stride, sizeof(char *), label, false}))
+  if (dim == field.tables) {
+    block.begin += std::uintptr_t(at), block.end += std::uintptr_t(at);
+    return intervals.add(block);
+  }
+  const Dimension &along = field.dimensions[dim];
+  auto table = std::uintptr_t(at + along.lower * along.stride);
+  std::uintptr_t last = table + (along.upper - along.lower - 1) * along.stride;
+  if (!intervals.add({table,
+                      last + sizeof(char *),
+                      block.label,
+                      false,
+                      true,
+                      {{along.stride, sizeof(char *)}}}))
+    return false;
+  for (int64_t index = along.lower; index < along.upper; ++index)
+    if (!addPart(intervals, field, block, dim + 1,
+                 *reinterpret_cast<char *const *>(at + index * along.stride) + along.tableOffset))
       return false;
-    for (int64_t index = along.lower; index < along.upper; ++index)
-      if (!addPart(intervals, field, label, bytes, dim + 1,
-                   *reinterpret_cast<char *const *>(at + index * along.stride) + along.tableOffset))
-        return false;
-    return true;
-  }
-  int64_t period = field.dimensions[field.rank - 1].stride;
-  auto begin = std::uintptr_t(at);
-  for (; dim < field.rank; ++dim) {
-    begin += field.dimensions[dim].lower * field.dimensions[dim].stride;
-    if (period <= field.cellBytes || field.dimensions[dim].stride % period)
-      period = 0;
-  }
-  return intervals.add({begin, begin + bytes, period, field.cellBytes, label, field.written != 0});
+  return true;
 }
 
 } // namespace
@@ -153,13 +171,13 @@ int tesseraEnter(Site *site, const Field *fields, const Span *spans, int64_t spa
     if (label >= site->fieldCount) {
       const Span &span = spans[label - site->fieldCount];
       auto begin = std::uintptr_t(span.begin);
-      added = span.bytes <= 0 ||
-              intervals.add({begin, begin + span.bytes, 0, 0, label, span.written != 0});
+      added =
+          span.bytes <= 0 || intervals.add({begin, begin + span.bytes, label, span.written != 0});
     } else if (!fields[label].empty()) {
-      int64_t bytes = blockBytes(fields[label]);
-      if (!bytes)
+      Interval block{0, 0, label, fields[label].written != 0};
+      if (!describeBlock(fields[label], block))
         return refuse("the rows of %s run backwards or into each other", label, label);
-      added = addPart(intervals, fields[label], label, bytes, 0, fields[label].origin);
+      added = addPart(intervals, fields[label], block, 0, fields[label].origin);
     }
     if (!added)
       return refuse("no memory to check %s", label, label);
