@@ -163,7 +163,9 @@ private:
   /// `u[c ? i : j]` is `u[i]` where `c` holds and `u[j]` elsewhere.
   SmallVector<Case> casesOf(Ex address, Ex mask) {
     SmallVector<Case> done, pending = {{address, mask}};
-    while (!pending.empty()) {
+    for (size_t tried = 0; !pending.empty(); ++tried) {
+      if (tried > 2 * mostCases)
+        return {{address, mask}};
       Case next = pending.pop_back_val();
       Ex choice = nullptr;
       forEachTerm(pool, next.address, [&](ArrayRef<Ex> factors) {
@@ -176,14 +178,12 @@ private:
       } else {
         for (bool first : {false, true}) {
           Rewriter chosen(pool);
-          chosen.replace(choice, (*choice)[first ? 1 : 2]);
+          chosen.replace(choice, (*choice)[first ? 1 : 2]).replace((*choice)[0], pool.truth(first));
           Ex where = pool.both(next.mask, first ? (*choice)[0] : pool.negate((*choice)[0]));
           if (where != pool.truth(false))
             pending.push_back({chosen(next.address), where});
         }
       }
-      if (done.size() + pending.size() > mostCases)
-        return {{address, mask}};
     }
     return done;
   }
@@ -224,27 +224,44 @@ private:
     sweep.accesses = std::move(accesses);
   }
 
+  /// `a < b` or `a == b` as a test of a bare counter, or null.
+  Ex asPositionTest(CmpInst::Predicate predicate, Ex a, Ex b, std::vector<RangeNeed> &needs) {
+    std::vector<RangeNeed> own;
+    Polynomial left = polynomialOf(pool, a, &own), right = polynomialOf(pool, b, &own);
+    for (int64_t sign : {1, -1}) {
+      auto shifted = asShiftedCounter((right - left) * sign);
+      if (!shifted)
+        continue;
+      if (a->type == pool.word && predicate != CmpInst::ICMP_EQ)
+        append_range(own, ArrayRef{RangeNeed::moderate(left), RangeNeed::moderate(right)});
+      append_range(needs, own);
+      Ex counter = shifted->first, bound = (shifted->second * -1).toExpr(pool);
+      if (predicate == CmpInst::ICMP_EQ)
+        return pool.equal(counter, bound);
+      if (bound->constant().value_or(1) < (sign > 0 ? 0 : 1)) // a counter is never negative
+        return pool.truth(sign > 0);
+      return sign > 0 ? pool.less(bound, counter) : pool.less(counter, bound);
+    }
+    return nullptr;
+  }
+
   /// Makes `i + 1 < n` a comparison of the bare counter, which the back ends can split a box at.
   void simplifyPositionTests() {
     std::vector<RangeNeed> needs;
     Rewriter simple(pool, [&](Ex part) {
-      if (!part->is(Instruction::ICmp) || part->predicate == CmpInst::ICMP_ULT ||
-          plan.isPerStep(part))
+      if (!part->is(Instruction::ICmp) || plan.isPerStep(part))
         return part;
-      std::vector<RangeNeed> own;
-      Relation relation = *relationOf(pool, {part, true}, &own);
-      for (int64_t sign : {1, -1})
-        if (auto shifted = asShiftedCounter(relation.difference * sign)) {
-          for (Ex side : part->operands)
-            if (side->type == pool.word && relation.kind == Relation::Positive)
-              own.push_back(RangeNeed::moderate(polynomialOf(pool, side, &own)));
-          append_range(needs, own);
-          Ex counter = shifted->first, bound = (shifted->second * -1).toExpr(pool);
-          return relation.kind == Relation::Zero ? pool.equal(counter, bound)
-                 : sign > 0                      ? pool.less(bound, counter)
-                                                 : pool.less(counter, bound);
-        }
-      return part;
+      Ex a = (*part)[0], b = (*part)[1], test = asPositionTest(part->predicate, a, b, needs);
+      if (!test || part->predicate != CmpInst::ICMP_ULT)
+        return test ? test : part;
+      auto isNegative = [&](Ex side) {
+        Ex zero = pool.integer(0, side->type),
+           simpler = asPositionTest(CmpInst::ICMP_SLT, side, zero, needs);
+        return simpler ? simpler : pool.less(side, zero);
+      };
+      // Unsigned, a negative number is larger than all others.
+      Ex signsDiffer = pool.binary(Instruction::Xor, isNegative(a), isNegative(b));
+      return pool.select(signsDiffer, isNegative(b), test);
     });
     sweep.rewrite(simple);
     plan.require(sweep, needs, sweep.condition);

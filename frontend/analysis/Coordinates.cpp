@@ -73,6 +73,9 @@ public:
       return merit(a) > merit(b);
     });
 
+    // Where the order matters, coordinates must rise as the source goes on.
+    for (Sweep::Dimension &dimension : sweep.dimensions)
+      dimension.reversed = dimension.descends && !isFree;
     DenseMap<Ex, unsigned> axisOf;
     for (bool wrapped : {false, true})
       for (Access *access : accesses)
@@ -81,8 +84,9 @@ public:
           if (!follows || follows->wraps != wrapped)
             continue;
           Sweep::Dimension &dimension = *follows->dimension;
-          bool isNew = axisOf.try_emplace(dimension.counter, dim).second;
-          if (isNew && (follows->sign > 0 || isFree)) {
+          if (!isFree && dimension.reversed != (follows->sign < 0))
+            continue;
+          if (axisOf.try_emplace(dimension.counter, dim).second) {
             dimension.reversed = follows->sign < 0;
             auto shift = shifts.try_emplace({access->field, dim},
                                             dimension.reversed ? 0 : follows->start.symbolicPart());

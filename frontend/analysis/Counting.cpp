@@ -131,8 +131,10 @@ public:
     for (Ex side : test.atom->operands) {
       std::vector<RangeNeed> same;
       Polynomial value = polynomialOf(pool, side, &same);
-      if (side->uses(loop.counter))
+      if (side->uses(loop.counter)) {
         loop.first = value - value.termsWith([&](Ex s) { return s == loop.counter; });
+        loop.descends = value.coefficientOf(loop.counter).constant() == -1;
+      }
       if (side->type == pool.word)
         needs.push_back(RangeNeed::moderate(value));
     }

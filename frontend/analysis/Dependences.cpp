@@ -88,15 +88,19 @@ bool areIndependent(Plan &plan, const Sweep &sweep, const Access &a, const Acces
 
 /// Whether `a` comes before `b` in the source wherever they meet, as it will once all of its sweep
 /// runs first.
-bool keepsOrder(Plan &plan, ArrayRef<Ex> shared, const Access &a, const Access &b) {
+bool keepsOrder(Plan &plan, const Sweep &sweep, ArrayRef<Ex> shared, const Access &a,
+                const Access &b) {
   std::optional<Distance> distance = distanceBetween(plan, a, b);
   if (!distance)
     return true;
   for (Ex counter : shared) {
-    if (!distance->contains(counter) || distance->lookup(counter) < 0)
+    if (!distance->contains(counter))
       return false;
-    if (distance->lookup(counter) > 0)
-      break;
+    bool descends = any_of(sweep.dimensions, [&](const Sweep::Dimension &d) {
+      return d.counter == counter && d.descends;
+    });
+    if (int64_t ahead = distance->lookup(counter))
+      return (ahead < 0) == descends;
   }
   return true;
 }
@@ -135,7 +139,7 @@ bool analyseDependences(Plan &plan) {
                           llvm::mismatch(earlier.sourceCounters, sweep.sourceCounters).first);
       for (const Access &a : shared.empty() ? ArrayRef<Access>() : ArrayRef(earlier.accesses))
         for (const Access &b : sweep.accesses)
-          if (!keepsOrder(plan, shared, a, b))
+          if (!keepsOrder(plan, sweep, shared, a, b))
             return plan.refuse(Refusal::RowDependence, b.where, quotedName(b));
     }
   }

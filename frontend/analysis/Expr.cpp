@@ -12,7 +12,9 @@ std::optional<int64_t> Expr::constant() const {
   return number ? number->getValue().trySExtValue() : std::nullopt;
 }
 
-ExprPool::ExprPool(LLVMContext &context) : word(Type::getInt64Ty(context)) {}
+ExprPool::ExprPool(LLVMContext &context) : word(Type::getInt64Ty(context)) {
+  truths = {input(ConstantInt::getFalse(context)), input(ConstantInt::getTrue(context))};
+}
 
 Ex ExprPool::intern(Expr node) {
   FastMathFlags math = node.fastMath;

@@ -13,6 +13,7 @@
 #include "llvm/IR/FMF.h"
 #include "llvm/IR/Instructions.h"
 
+#include <array>
 #include <deque>
 #include <map>
 
@@ -108,7 +109,7 @@ public:
   /// A divisor for this division that cannot trap, and is the real one wherever that does not.
   Ex safeDivisor(Ex division);
 
-  Ex truth(bool value) { return integer(value, llvm::Type::getInt1Ty(word->getContext())); }
+  Ex truth(bool value) const { return truths[value]; }
   Ex compare(llvm::CmpInst::Predicate predicate, Ex a, Ex b);
   Ex less(Ex a, Ex b) { return compare(llvm::CmpInst::ICMP_SLT, a, b); }
   Ex equal(Ex a, Ex b) { return compare(llvm::CmpInst::ICMP_EQ, a, b); }
@@ -136,6 +137,7 @@ private:
   std::map<llvm::SmallVector<uintptr_t, 8>, Ex> known;
   llvm::DenseMap<std::tuple<Ex, Ex, Ex>, Ex> decisions;
   unsigned serial = 0;
+  std::array<Ex, 2> truths;
 };
 
 /// Replaces parts of expressions, sharing the work between calls.

@@ -57,6 +57,8 @@ struct Sweep {
     /// The coordinate is `start + counter`, or `start - counter` if `reversed`.
     Polynomial start;
     bool reversed = false;
+    /// The source goes from the counter's last value to its first.
+    bool descends = false;
   };
 
   Place where = nullptr;

@@ -82,7 +82,7 @@ std::pair<Ex, Ex> splitCounter(Plan &plan, Sweep &sweep, Ex counter, const Polyn
   auto *place =
       find_if(sweep.dimensions, [&](const Sweep::Dimension &d) { return d.counter == counter; });
   place->counter = column;
-  sweep.dimensions.insert(place, {row});
+  sweep.dimensions.insert(place, {.counter = row, .descends = place->descends});
   if (!rows)
     addMask(pool, sweep, pool.less(flat, whole.toExpr(pool)));
   return {row, column};
@@ -99,7 +99,8 @@ public:
                       .counter = loop->counter,
                       .first = loop->first,
                       .stride = loop->stride,
-                      .spans = loop->spans});
+                      .spans = loop->spans,
+                      .descends = loop->descends});
   }
 
   bool run() {
@@ -133,7 +134,7 @@ private:
     Polynomial tile = Polynomial::symbol(outer.counter);
     auto own =
         find_if(inner.spans, [&](const Polynomial &span) { return !uses(span, outer.counter); });
-    if (inner.stride != 1 || own == inner.spans.end())
+    if (inner.stride != 1 || inner.descends || outer.descends || own == inner.spans.end())
       return false;
     Polynomial size = *own;
     std::vector<Polynomial> spans;
@@ -232,7 +233,14 @@ private:
     if (!trips->isInvariant())
       return plan.refuse(Refusal::VaryingBound, loop.where);
     plan.extents[loop.counter] = polynomialOf(pool, trips);
-    sweep.dimensions.push_back({loop.counter});
+    sweep.dimensions.push_back({.counter = loop.counter, .descends = loop.descends});
+    if (loop.descends) {
+      Rewriter upwards(pool);
+      upwards.replace(
+          loop.counter,
+          (plan.extents[loop.counter] - 1 - Polynomial::symbol(loop.counter)).toExpr(pool));
+      substitute(upwards);
+    }
     return true;
   }
 

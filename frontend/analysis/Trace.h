@@ -57,6 +57,7 @@ struct Loop {
   /// as long as it has moved less than each of the `spans`.
   Polynomial first, stride;
   std::vector<Polynomial> spans;
+  bool descends = false;
 
   Ex tripCount(ExprPool &pool) const;
 };

@@ -310,7 +310,7 @@ private:
     else
       report(whole,
              request.name.empty() && reason == Refusal::OpaqueCall && whole.trace->loops.size() < 2
-                 ? Request{}
+                 ? Request{.onlyStencils = request.onlyStencils}
                  : request);
     return true;
   }

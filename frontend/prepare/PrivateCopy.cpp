@@ -119,6 +119,13 @@ void PrivateCopy::cloneRegion() {
     builder.CreateBr(taken->getParent());
   }
 
+  for (BasicBlock *abort : region.aborts) {
+    builder.SetInsertPoint(BasicBlock::Create(context, "", function));
+    clones[abort] = builder.GetInsertBlock();
+    builder.CreateCall(declare(marker::abort, {}));
+    builder.CreateUnreachable();
+  }
+
   for (BasicBlock *block : region.blocks)
     for (Instruction &instruction : *block) {
       auto *clone = cast<Instruction>(clones[&instruction]);

@@ -17,6 +17,8 @@ constexpr llvm::StringLiteral touch = "tessera.touch";
 constexpr llvm::StringLiteral leave = "tessera.leave";
 /// `noreturn void (ptr reason)`: the copy is right only if this is never reached.
 constexpr llvm::StringLiteral unexpected = "tessera.unexpected";
+/// `noreturn void ()`: one of the region's `aborts`.
+constexpr llvm::StringLiteral abort = "tessera.abort";
 /// Metadata on the load of such a scalar's first value, which the source may never make.
 constexpr llvm::StringLiteral initial = "tessera.initial";
 /// Metadata with the index in `PrivateCopy::calls` of the call that an instruction came from.

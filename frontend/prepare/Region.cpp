@@ -18,7 +18,7 @@ static Region close(Region region) {
   SmallSetVector<BasicBlock *, 4> exits;
   for (BasicBlock *block : region.blocks)
     for (BasicBlock *next : successors(block))
-      if (!region.blocks.contains(next) && !next->isEHPad())
+      if (!region.blocks.contains(next) && !region.aborts.contains(next) && !next->isEHPad())
         exits.insert(next);
   region.exits.assign(exits.begin(), exits.end());
 
@@ -39,7 +39,9 @@ static Region close(Region region) {
       region.blocks.insert(SplitEdge(invoke->getParent(), invoke->getNormalDest()));
     DemoteRegToStack(*instruction);
   }
-  region.doomed = doomedBlocks(region.function());
+  region.afterwards.insert_range(region.exits);
+  for (unsigned i = 0; i < region.afterwards.size(); ++i)
+    region.afterwards.insert_range(successors(region.afterwards[i]));
   return region;
 }
 
@@ -69,8 +71,27 @@ Region Region::ofFunction(Function &function) {
   return close(std::move(region));
 }
 
+static SmallSetVector<BasicBlock *, 4> abortsOf(Loop &loop) {
+  SmallPtrSet<BasicBlock *, 8> doomed = doomedBlocks(*loop.getHeader()->getParent());
+  SmallVector<Loop::Edge> ways;
+  loop.getExitEdges(ways);
+  // An exit of the time loop itself is just an exit, wherever it leads.
+  auto isInSweep = [&](BasicBlock *from) {
+    return loop.isInnermost() ? from != loop.getHeader() && !loop.isLoopLatch(from)
+                              : any_of(loop, [&](Loop *inner) { return inner->contains(from); });
+  };
+  SmallSetVector<BasicBlock *, 4> aborts;
+  for (auto [from, to] : ways)
+    if (doomed.contains(to) && isInSweep(from) && !doomed.contains(loop.getHeader()))
+      aborts.insert(to);
+  for (auto [from, to] : ways)
+    if (!isInSweep(from))
+      aborts.remove(to);
+  return aborts;
+}
+
 Region Region::ofLoop(Loop &loop) {
-  Region region{.entry = loop.getHeader(), .where = loop.getStartLoc()};
+  Region region{.entry = loop.getHeader(), .aborts = abortsOf(loop), .where = loop.getStartLoc()};
   SmallSetVector<BasicBlock *, 2> outside;
   for (BasicBlock *block : predecessors(region.entry))
     if (!loop.contains(block))
@@ -107,7 +128,8 @@ Region Region::ofLoopBetween(Loop &loop, BasicBlock &start, ArrayRef<BasicBlock 
   SmallPtrSet<BasicBlock *, 32> inside(from_range, loop.blocks());
   for (BasicBlock *cut : cuts)
     inside.erase(cut);
-  Region region{.before = splitBefore(start.front()), .where = loop.getStartLoc()};
+  Region region{.aborts = abortsOf(loop), .where = loop.getStartLoc()};
+  region.before = splitBefore(start.front());
   region.entry = start.getSingleSuccessor();
   inside.insert(region.entry);
   region.blocks.insert(region.entry);
@@ -175,7 +197,7 @@ bool Region::isPrivate(AllocaInst &variable) const {
     if (auto *marker = dyn_cast<LifetimeIntrinsic>(user))
       bornInside |= marker->getIntrinsicID() == Intrinsic::lifetime_start && blocks.contains(block);
     else
-      usedOutside |= !blocks.contains(block) && !doomed.contains(block);
+      usedOutside |= !blocks.contains(block) && afterwards.contains(block);
   }
   bool startsMidway = blocks.contains(before);
   if (bornInside && !usedOutside && !startsMidway)

@@ -18,7 +18,11 @@ struct Region {
   llvm::BasicBlock *before = nullptr, *entry = nullptr;
   llvm::SetVector<llvm::BasicBlock *> blocks;
   llvm::SmallVector<llvm::BasicBlock *> exits;
-  llvm::SmallPtrSet<llvm::BasicBlock *, 8> doomed;
+  /// Ways out from inside a sweep that end the program or throw, such as a failed assertion. The
+  /// kernel never takes them.
+  llvm::SmallSetVector<llvm::BasicBlock *, 4> aborts;
+  /// Every block that may run after an exit.
+  llvm::SetVector<llvm::BasicBlock *> afterwards;
   Place where = nullptr;
   bool isWholeFunction = false;
 

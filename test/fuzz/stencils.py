@@ -15,6 +15,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / "build"
 PROGRAMS_A_FILE = 4
+SECONDS = 60
 AXES = "ijk"
 BUILD_MODES = ["-O1", "-O2 -march=native", "-O1 -march=native -fopenmp", "-O2 -fopenmp -fwrapv",
                "-O0 -fopenmp", "-O1 -g -march=native -ffp-contract=off"]
@@ -240,7 +241,7 @@ def run(command, **environment):
     environment = {**os.environ, "LD_LIBRARY_PATH": str(BUILD / "lib"), **environment}
     try:
         return subprocess.run(command, capture_output=True, text=True, errors="replace",
-                              env=environment, timeout=120)
+                              env=environment, timeout=SECONDS)
     except subprocess.TimeoutExpired:
         return subprocess.CompletedProcess(command, 1, "", "timed out")
 
@@ -299,6 +300,7 @@ def main():
 
             problem, log = check(programs, mode, options.target, Path(folder))
             if problem:
+                print(f"seeds {first} to {first + batch - 1}, {mode}: {problem}", flush=True)
                 culprit = next((p for p in programs if fails([p])), programs[0])
                 shrink(culprit, fails)
                 print(f"{culprit.source()}\n// seed {culprit.seed}, {mode}: {fails([culprit])}")
