@@ -25,7 +25,7 @@ RUNS = {
     "gmp.c": (["-lgmp"], [("GMP: power and modulus", "{}", 20000, 100)]),
     "libm.c": (["-lm"], [("libm: cosine of atan2", "{}", 40000, 3000)]),
     "string.cpp": ([], [("std::string: compare", "{}", 3000000, 500000)]),
-    "stencil.cpp": ([], [("stencil: units cancel", "{} 500", 2000, 1000)]),
+    "stencil.cpp": ([], [("stencil: two conversions", "{} 500", 2000, 1000)]),
 }
 
 
