@@ -75,8 +75,8 @@ STENCIL void irregular(float *a, float *b, int n) {
 STENCIL void local(float *a, float *b, int n) {
   for (int i = 1; i < n; ++i) {
     float recent[300];
-    recent[i % 300] = a[i - 1]; // expected-warning {{[local-array]}}
-    b[i] = recent[n % 300];
+    recent[i % 300] = a[i - 1];
+    b[i] = recent[n % 300]; // expected-warning {{[local-array]}}
   }
 }
 
