@@ -3,6 +3,7 @@
 #include "backend-llvm/Shape.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -160,18 +161,43 @@ StringRef Tiling::findObstacleToRunningAhead() const {
   return {};
 }
 
-/// A result that more points can only raise, and that is never NaN.
-static bool onlyGrows(Value value) {
-  if (isa_and_present<arith::ExtFOp, arith::TruncFOp>(value.getDefiningOp()))
-    return onlyGrows(value.getDefiningOp()->getOperand(0));
+static bool isGreater(arith::CmpFOp compare) {
+  using enum arith::CmpFPredicate;
+  return llvm::is_contained({OGT, OGE, UGT, UGE}, compare.getPredicate());
+}
+
+static bool isLess(arith::CmpFOp compare) {
+  using enum arith::CmpFPredicate;
+  return llvm::is_contained({OLT, OLE, ULT, ULE}, compare.getPredicate());
+}
+
+/// A value that more points can only raise, and that is never NaN.
+static bool onlyGrows(Value value, stencil::LoopOp loop) {
+  APFloat number(0.0);
+  if (matchPattern(value, m_ConstantFloat(&number)))
+    return !number.isNaN();
+  Operation *op = value.getDefiningOp();
+  auto allGrow = [&](ValueRange values) {
+    return llvm::all_of(values, [&](Value operand) { return onlyGrows(operand, loop); });
+  };
+  if (isa_and_present<arith::ExtFOp, arith::TruncFOp, arith::MaxNumFOp>(op))
+    return allGrow(op->getOperands());
+  if (auto choice = dyn_cast_if_present<arith::SelectOp>(op)) {
+    // Picking the larger of two such values, or the smaller, keeps the property.
+    auto test = choice.getCondition().getDefiningOp<arith::CmpFOp>();
+    bool isExtremum =
+        test && (isGreater(test) || isLess(test)) &&
+        std::is_permutation(test->operand_begin(), test->operand_end(), op->operand_begin() + 1);
+    return (isExtremum || !dependsOnGrids(choice.getCondition(), loop)) &&
+           allGrow(op->getOperands().drop_front());
+  }
   auto sweep = value.getDefiningOp<SweepOp>();
   if (!sweep)
     return false;
   unsigned position = cast<OpResult>(value).getResultNumber();
   std::optional<stencil::Reduction> kind = stencil::matchReduction(sweep, position);
-  APFloat start(0.0);
   return (kind == stencil::Reduction::MaxNum || kind == stencil::Reduction::Greater) &&
-         matchPattern(sweep.getInits()[position], m_ConstantFloat(&start)) && !start.isNaN();
+         onlyGrows(sweep.getInits()[position], loop);
 }
 
 /// Whether a condition that has the value `holds` keeps it as the reductions see more points.
@@ -195,19 +221,48 @@ static bool stays(Value condition, bool holds, stencil::LoopOp loop) {
   if (auto negation = dyn_cast_if_present<arith::XOrIOp>(op))
     return matchPattern(negation.getRhs(), m_One()) && stays(negation.getLhs(), !holds, loop);
   auto compare = dyn_cast_if_present<arith::CmpFOp>(op);
-  if (!compare)
+  if (!compare || !(isGreater(compare) || isLess(compare)))
     return false;
-  using enum arith::CmpFPredicate;
-  bool isGreater = llvm::is_contained({OGT, OGE, UGT, UGE}, compare.getPredicate());
-  if (!isGreater && !llvm::is_contained({OLT, OLE, ULT, ULE}, compare.getPredicate()))
-    return false;
-  unsigned larger = isGreater == holds ? 0 : 1;
-  return onlyGrows(op->getOperand(larger)) && !dependsOnGrids(op->getOperand(1 - larger), loop);
+  unsigned larger = isGreater(compare) == holds ? 0 : 1;
+  return onlyGrows(op->getOperand(larger), loop) &&
+         !dependsOnGrids(op->getOperand(1 - larger), loop);
 }
 
 bool hasMonotonicCondition(stencil::LoopOp loop) {
   Value condition = loop.getNext().getCondition();
   return condition && stays(condition, true, loop);
+}
+
+bool Tiling::isList(SweepOp sweep) const {
+  std::vector<AccessGroup> groups = groupsOf(sweep);
+  if (sweep.getRank() != 1 || sweep.getCondition() || groups.empty())
+    return false;
+  llvm::SmallSetVector<Value, 8> slice;
+  bool isComputed = false;
+  for (const AccessGroup &group : groups) {
+    for (const Subscript &subscript : group.first.subscripts) {
+      if (subscript.followsCoordinate())
+        return false;
+      isComputed |= subscript.kind == Subscript::Computed;
+      slice.insert(subscript.index);
+    }
+  }
+  for (unsigned i = 0; i < slice.size(); ++i) {
+    Value value = slice[i];
+    if (isa<stencil::FieldType>(value.getType())) {
+      if (isWritten(value) || stencil::buffersOf(value).size() > 1)
+        return false;
+    } else if (Operation *op = value.getDefiningOp()) {
+      if (isa<stencil::WrapOp>(op))
+        return false;
+      if (isa<func::FuncOp>(op->getParentOp()))
+        continue;
+      slice.insert_range(op->getOperands());
+    } else if (value != sweep.getCoordinates().front()) {
+      return false; // the step, or a carried scalar
+    }
+  }
+  return isComputed;
 }
 
 std::vector<AccessGroup> Tiling::groupsOf(SweepOp sweep) const {
@@ -216,12 +271,15 @@ std::vector<AccessGroup> Tiling::groupsOf(SweepOp sweep) const {
     bool isStepped = llvm::any_of(access.subscripts, [](const Subscript &subscript) {
       return subscript.kind == Subscript::Stepped;
     });
-    if (access.subscripts.size() != gridRank || (isStepped && isPrivate(access.field)))
+    if (access.subscripts.size() != gridRank || (isStepped && isPrivate(access.field)) ||
+        (sweep.getRank() < gridRank && !isWritten(access.field)))
       continue;
     Distance offsets = llvm::map_to_vector<3>(access.subscripts, std::mem_fn(&Subscript::offset));
     auto group = llvm::find_if(groups, [&](const AccessGroup &group) {
       // Fixed cells may lie at opposite ends, and a checkpoint needs each write as it is.
       return group.first.field == access.field && !group.first.writes && !access.writes &&
+             (group.first.mask == access.mask ||
+              llvm::all_of(access.subscripts, std::mem_fn(&Subscript::followsCoordinate))) &&
              llvm::equal(group.first.subscripts, access.subscripts, [](auto &a, auto &b) {
                return areAlike(a, b) && (a.followsCoordinate() || a.offset == b.offset);
              });

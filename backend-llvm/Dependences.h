@@ -49,6 +49,9 @@ public:
   /// The accesses that the runtime needs, with the one that best places the sweep first.
   std::vector<AccessGroup> groupsOf(stencil::SweepOp sweep) const;
 
+  /// See `Sweep::locate`.
+  bool isList(stencil::SweepOp sweep) const;
+
 private:
   llvm::StringRef findObstacle(const Phase &phase);
   llvm::StringRef findObstacleToRunningAhead() const;

@@ -185,6 +185,8 @@ private:
     auto emitBlocks = [&](Bounds slices, int64_t block) {
       Shape blocked = shape;
       blocked.block = block;
+      if (block < shape.block) // the few slices that are left over
+        blocked.unroll = 1;
       loop(slices, block, [&](Value slice) {
         if (box.size() == 2)
           return emitVectorRows(*this, sweep, blocked, addressing, variables, slice, points);

@@ -50,6 +50,8 @@ private:
   Value rebuild(Value value) {
     stencil::LoopOp loop = outliner.phase.loop;
     if (isa<stencil::FieldType>(value.getType())) {
+      InsertionGuard guard(*this); // a sweep takes its fields from outside
+      setInsertionPointToStart(&op.front());
       Value descriptor = getPointer(getPointer(call, offsetof(Call, fields)),
                                     outliner.roleOf(value) * sizeof(void *));
       return mem::FieldOp::create(*this, value.getType(), descriptor);
@@ -59,7 +61,7 @@ private:
     if (outliner.state.contains(value))
       return load(slot(offsetof(Call, state), value));
     if (!value.getDefiningOp<arith::ConstantOp>() &&
-        (!loop || value.getParentBlock() != loop.getBody())) {
+        value.getParentBlock() == &outliner.kernel.front()) {
       outliner.invariants.insert(value);
       return get(getPointer(call, offsetof(Call, invariants)),
                  positionOf(value, outliner.invariants) * sizeof(Slot), value.getType());
@@ -114,6 +116,21 @@ func::FuncOp Outliner::outlineRun(SweepOp sweep, StringRef name,
   func::FuncOp function = f.finish();
   adapt(copy);
   return function;
+}
+
+func::FuncOp Outliner::outlineLocate(SweepOp list, ArrayRef<AccessGroup> groups) {
+  Function f(*this, list.getLoc(), "locate");
+  Value slots = f.getPointer(f.call, offsetof(Call, accumulators));
+  f.imported.map(list.getCoordinates().front(), f.getIndex(f.call, offsetof(Call, box)));
+  SweepOp point = SweepOp::create(f, ValueRange(), ValueRange());
+  f.setInsertionPointToEnd(point.getBody());
+  for (auto [position, group] : llvm::enumerate(groups))
+    for (auto [dim, subscript] : llvm::enumerate(group.first.subscripts))
+      f.put(slots, (position * maxRank + dim) * sizeof(Slot),
+            f.add(f.import(subscript.index), subscript.offset));
+  stencil::YieldOp::create(f);
+  f.setInsertionPointAfter(point);
+  return f.finish();
 }
 
 func::FuncOp Outliner::outlineStart(SweepOp sweep) {

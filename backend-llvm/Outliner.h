@@ -19,6 +19,7 @@ public:
   /// `Sweep::run`. `adapt` gets the copy of the sweep, which runs over the call's box.
   mlir::func::FuncOp outlineRun(stencil::SweepOp sweep, llvm::StringRef name,
                                 llvm::function_ref<void(stencil::SweepOp)> adapt);
+  mlir::func::FuncOp outlineLocate(stencil::SweepOp list, llvm::ArrayRef<AccessGroup> groups);
   mlir::func::FuncOp outlineStart(stencil::SweepOp sweep);
   mlir::func::FuncOp outlineMerge(stencil::SweepOp sweep);
   mlir::func::FuncOp outlineAdvance();

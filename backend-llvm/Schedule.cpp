@@ -151,6 +151,8 @@ private:
     Value accesses = records(groups.size() * sizeof(Access));
     for (auto [position, group] : llvm::enumerate(groups))
       writeAccess(offset(accesses, position * sizeof(Access)), group);
+    putFunction(record, offsetof(Sweep, locate),
+                tiling.isList(sweep) ? outliner.outlineLocate(sweep, groups) : nullptr);
     put(record, offsetof(Sweep, accesses), accesses);
     put(record, offsetof(Sweep, accessCount), groups.size());
   }
@@ -160,6 +162,16 @@ private:
     put(record, offsetof(Access, writes), group.first.writes);
     put(record, offsetof(Access, evolves), tiling.isWritten(group.first.field));
     put(record, offsetof(Access, certain), group.certain);
+    auto sweep = cast<SweepOp>(group.first.op->getParentOp());
+    // Accesses with different masks share a group only if they all follow the coordinates.
+    bool sharesMask =
+        !llvm::all_of(group.first.subscripts, std::mem_fn(&Subscript::followsCoordinate));
+    for (auto [dim, coordinate] : llvm::enumerate(sweep.getCoordinates())) {
+      Bounds where{index(-far), index(far)};
+      if (group.first.mask && sharesMask)
+        narrow(where, coordinate, group.first.mask, true);
+      putRange(record, offsetof(Access, where) + dim * sizeof(Range), where.begin, where.end);
+    }
     for (auto [dim, subscript] : llvm::enumerate(group.first.subscripts)) {
       Value reach = offset(record, offsetof(Access, reach) + dim * sizeof(Reach));
       // What follows from the result of an earlier phase is fixed for this one.
@@ -175,6 +187,42 @@ private:
       put(reach, offsetof(Reach, origin), subscript.origin);
       put(record, offsetof(Access, first) + dim * sizeof(Index), group.lowest[dim]);
       put(record, offsetof(Access, last) + dim * sizeof(Index), group.highest[dim]);
+    }
+  }
+
+  /// Narrows the values of a coordinate by the fact that a condition has the value `holds`.
+  void narrow(Bounds &where, Value coordinate, Value condition, bool holds) {
+    Operation *op = condition.getDefiningOp();
+    if (auto choice = dyn_cast_if_present<arith::SelectOp>(op)) {
+      // If one arm is the opposite constant, the other was chosen.
+      for (bool taken : {true, false}) {
+        APInt other;
+        if (matchPattern(op->getOperand(taken ? 2 : 1), m_ConstantInt(&other)) &&
+            other.isOne() != holds) {
+          narrow(where, coordinate, choice.getCondition(), taken);
+          narrow(where, coordinate, op->getOperand(taken ? 1 : 2), holds);
+        }
+      }
+    } else if (holds ? isa_and_present<arith::AndIOp>(op) : isa_and_present<arith::OrIOp>(op)) {
+      for (Value operand : op->getOperands())
+        narrow(where, coordinate, operand, holds);
+    } else if (auto compare = dyn_cast_if_present<arith::CmpIOp>(op)) {
+      bool isLeft = compare.getLhs() == coordinate;
+      Value limit = op->getOperand(isLeft);
+      if (op->getOperand(!isLeft) != coordinate || !isKnownBefore(limit))
+        return;
+      using enum arith::CmpIPredicate;
+      auto predicate =
+          holds ? compare.getPredicate() : arith::invertPredicate(compare.getPredicate());
+      if (!llvm::is_contained({eq, slt, sle, sgt, sge}, predicate))
+        return;
+      limit = min(max(limit, index(-far)), index(far));
+      bool isStrict = predicate == slt || predicate == sgt;
+      bool isBelow = (predicate == slt || predicate == sle) == isLeft;
+      if (predicate == eq || isBelow)
+        where.end = min(where.end, add(limit, !isStrict));
+      if (predicate == eq || !isBelow)
+        where.begin = max(where.begin, add(limit, isStrict));
     }
   }
 

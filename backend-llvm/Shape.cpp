@@ -30,6 +30,7 @@ void Shape::attachTo(SweepOp sweep) const {
   Builder builder(sweep);
   sweep->setAttr("host.lanes", builder.getI64IntegerAttr(lanes));
   sweep->setAttr("host.block", builder.getI64IntegerAttr(block));
+  sweep->setAttr("host.unroll", builder.getI64IntegerAttr(unroll));
   sweep->setAttr("host.prefetches", builder.getI64IntegerAttr(prefetches));
   sweep->setAttr("host.ends", builder.getStringAttr(endsNames[llvm::to_underlying(ends)]));
   sweep->setAttr("host.shifts", builder.getStringAttr(shiftsNames[llvm::to_underlying(shifts)]));
@@ -49,6 +50,7 @@ Shape Shape::attachedTo(SweepOp sweep) {
   };
   return {.lanes = number("host.lanes", 1),
           .block = number("host.block", 1),
+          .unroll = number("host.unroll", 1),
           .ends = Ends(choice("host.ends", endsNames)),
           .shifts = Shifts(choice("host.shifts", shiftsNames)),
           .descending = sweep->hasAttr("host.descending"),
@@ -130,7 +132,7 @@ public:
            llvm::all_of(accesses,
                         [&](const stencil::Access &access) {
                           Type cell = access.field.getType().getElementType();
-                          return isContiguous(access) && isPlainType(cell) && !cell.isInteger(1);
+                          return runsAlongRow(access) && isPlainType(cell) && !cell.isInteger(1);
                         }) &&
            llvm::none_of(uniformAccesses, [&](const stencil::Access &access) {
              return written.contains(access.field);
@@ -146,7 +148,10 @@ public:
     }
     Shape shape{.lanes = target.vectorBytes / widest};
     bool hasMasks = target.maskedCellBytes && narrowest >= target.maskedCellBytes;
-    if (!hasMasks && llvm::any_of(accesses, [](auto &access) { return bool(access.mask); }))
+    auto needsMask = [](const stencil::Access &access) {
+      return access.mask || access.field.getType().getStep() > 1;
+    };
+    if (!hasMasks && llvm::any_of(accesses, needsMask))
       return {}; // LLVM would take the vectors apart again
     shape.ends = hasMasks ? Ends::Masked : isRepeatable() ? Ends::Overlap : Ends::Scalar;
 
@@ -154,6 +159,8 @@ public:
     shape.block = std::min(chooseBlock(operations), largestBlock);
     if (target.shiftsLanes && narrowest == widest && !readsAfterWriting(sweep))
       shape.shifts = chooseShifts(shape.block);
+    constexpr int64_t largestUnrolled = 48;
+    shape.unroll = shape.block * operations <= largestUnrolled ? 3 : 1;
     shape.strip = chooseStrip(shape);
     shape.cycles = std::max<int64_t>(2, shape.block * operations / 4);
     shape.prefetches = std::clamp<int64_t>(shape.cycles / 8, 1, 4);
@@ -161,10 +168,12 @@ public:
   }
 
 private:
-  bool isContiguous(const stencil::Access &access) {
+  bool runsAlongRow(const stencil::Access &access) {
     stencil::FieldType type = access.field.getType();
     const Subscript &last = access.subscripts.back();
-    return type.getStep() == 1 && type.getTables() < type.getRank() && last.followsCoordinate() &&
+    constexpr int64_t widestStep = 10; // a vector takes this many loads
+    return type.getStep() > 0 && type.getStep() <= widestStep &&
+           type.getTables() < type.getRank() && last.followsCoordinate() &&
            last.dim + 1 == sweep.getRank() &&
            llvm::none_of(
                ArrayRef(access.subscripts).drop_back(),
@@ -186,6 +195,8 @@ private:
   /// An estimate of the instructions for one vector of points.
   int64_t vectorOperations(int64_t lanes) {
     int64_t count = 0;
+    for (const stencil::Access &access : accesses)
+      count += 2 * (access.field.getType().getStep() - 1);
     for (Operation &op : sweep.getBody()->without_terminator()) {
       if (isa<stencil::WriteOp>(op))
         ++count;

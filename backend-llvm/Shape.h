@@ -31,6 +31,8 @@ struct Shape {
   int64_t lanes = 1;
   /// The slices of the first dimension that are computed together, sharing their loads.
   int64_t block = 1;
+  /// Three turns pass their shifted vectors on without copying registers.
+  int64_t unroll = 1;
   Ends ends = Ends::Scalar;
   Shifts shifts = Shifts::None;
   /// Whether the middle dimension of three is visited in falling order.

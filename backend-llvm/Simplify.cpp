@@ -3,6 +3,7 @@
 #include "backend-llvm/Passes.h"
 #include "lowering/stencil/Analysis.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Matchers.h"
 
@@ -53,11 +54,51 @@ static void narrowComparison(arith::CmpIOp compare) {
   compare->setOperands({sum, b.constant(b.getIntegerAttr(narrow, limit.trunc(bits)))});
 }
 
+/// A point that reads back what it has just written can use the value instead.
+static void forwardWrites(SweepOp sweep) {
+  DenseMap<Value, stencil::WriteOp> lastWrites;
+  for (Operation &op : *sweep.getBody()) {
+    if (auto write = dyn_cast<stencil::WriteOp>(op))
+      lastWrites[write.getField()] = write;
+    auto read = dyn_cast<stencil::ReadOp>(op);
+    stencil::WriteOp write = read ? lastWrites.lookup(read.getField()) : nullptr;
+    if (!write || write.getOffsets() != read.getOffsets() ||
+        !llvm::equal(write.getIndices(), read.getIndices()) ||
+        (write.getMask() && write.getMask() != read.getMask()))
+      continue;
+    Emitter b(read.getLoc(), read);
+    read.replaceAllUsesWith(read.getMask()
+                                ? b.select(read.getMask(), write.getValue(), b.zero(read.getType()))
+                                : write.getValue());
+  }
+}
+
+/// `fmax` takes three instructions for the sake of NaN, which a running maximum never holds unless
+/// it starts so. Magnitudes have no zeros of two signs to choose between.
+static void simplifyLargestMagnitude(SweepOp sweep, BlockArgument largest) {
+  unsigned position = largest.getArgNumber() - sweep.getRank();
+  auto update = sweep.getYielded()[position].getDefiningOp<arith::MaxNumFOp>();
+  APFloat start(0.0);
+  if (!update || !llvm::is_contained(update->getOperands(), largest) ||
+      !matchPattern(sweep.getInits()[position], m_ConstantFloat(&start)) || start.isNaN() ||
+      start.isNegZero())
+    return;
+  Value magnitude = update.getLhs() == largest ? update.getRhs() : update.getLhs();
+  if (!magnitude.getDefiningOp<math::AbsFOp>())
+    return;
+  OpBuilder b(update);
+  update.replaceAllUsesWith(
+      stencil::combine(b, update.getLoc(), stencil::Reduction::Greater, largest, magnitude));
+}
+
 namespace {
 
 struct HostSimplifyPass : impl::HostSimplifyBase<HostSimplifyPass> {
   void runOnOperation() override {
     getOperation().walk([](SweepOp sweep) {
+      forwardWrites(sweep);
+      for (BlockArgument carried : sweep.getCarried())
+        simplifyLargestMagnitude(sweep, carried);
       for (auto compare : sweep.getOps<arith::CmpIOp>())
         narrowComparison(compare);
       for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*sweep.getBody())))

@@ -72,13 +72,18 @@ struct Rows {
   /// The cell `shift` after the one at coordinate `x`.
   Value cell(const Row &row, Value x, int64_t shift) const {
     Type type = row.access->field.getType().getElementType();
-    int64_t bytes = mem::alignmentOf(type);
+    int64_t step = row.access->field.getType().getStep(), bytes = step * mem::alignmentOf(type);
     RowAddress address = row.address.slice ? row.address : findRow(*row.access, row.slice);
+    // The turns of an unrolled loop share their offsets.
+    if (auto sum = x.getDefiningOp<arith::AddIOp>(); sum && getConstantIntValue(sum.getRhs())) {
+      x = sum.getLhs();
+      shift += *getConstantIntValue(sum.getRhs());
+    }
     Value offset = mem::OpaqueOp::create(b, b.getIndexType(), b.mul(x, bytes));
     if (!matchPattern(address.offset, m_Zero()))
       offset = mem::OpaqueOp::create(b, b.getIndexType(), b.add(address.offset, offset));
     return mem::IndexOp::create(b, mem::PointerType::get(type), b.offset(address.slice, offset),
-                                b.index(shift));
+                                b.index(shift * step));
   }
 
   /// A mask of the lanes of the vector at `x` that lie in `range`, either end of which may be null.
@@ -114,9 +119,39 @@ struct Rows {
     return load(row, x, shift, mask);
   }
 
+  /// Moves each lane to every `step`-th place, with zeros between.
+  Value spread(Value lanes, int64_t step) const {
+    SmallVector<int64_t> sources(shape.lanes * step, shape.lanes);
+    for (int64_t lane = 0; lane < shape.lanes; ++lane)
+      sources[lane * step] = lane;
+    return vector::ShuffleOp::create(b, lanes, b.zero(lanes.getType()), sources);
+  }
+
+  /// The members of other fields lie between the cells of one with a step. They are masked off.
+  Value maskOfCells(Value mask, int64_t step) const {
+    if (step == 1)
+      return mask;
+    return spread(mask ? mask : b.constant(DenseElementsAttr::get(vectorOf(b.getI1Type()), true)),
+                  step);
+  }
+
   Value load(const Row &row, Value x, int64_t shift, Value mask = {}) const {
-    return mem::LoadOp::create(b, vectorOf(row.access->field.getType().getElementType()),
-                               cell(row, x, shift), mask);
+    stencil::FieldType type = row.access->field.getType();
+    int64_t step = type.getStep();
+    Value pointer = cell(row, x, shift);
+    Value loaded =
+        mem::LoadOp::create(b, VectorType::get(shape.lanes * step, type.getElementType()), pointer,
+                            maskOfCells(mask, step));
+    if (step == 1)
+      return loaded;
+    auto places = llvm::map_to_vector(llvm::seq(shape.lanes), [&](int64_t i) { return i * step; });
+    return vector::ShuffleOp::create(b, loaded, loaded, places);
+  }
+
+  void store(Value lanes, const Row &row, Value x, int64_t shift, Value mask) const {
+    int64_t step = row.access->field.getType().getStep();
+    Value pointer = cell(row, x, shift), cells = step == 1 ? lanes : spread(lanes, step);
+    b.store(cells, pointer, maskOfCells(mask, step));
   }
 };
 
@@ -330,7 +365,7 @@ private:
     Value mask = b.both(vector(write.getMask(), slice), active);
     Value value = vector(write.getValue(), slice);
     b.when(row.address.slice ? Value() : anyLane(mask),
-           [&] { b.store(value, rows.cell(row, x, shiftOf(access->subscripts.back())), mask); });
+           [&] { rows.store(value, row, x, shiftOf(access->subscripts.back()), mask); });
   }
 
   void accumulate(int64_t slice) {
@@ -364,7 +399,13 @@ public:
     if (shape.ends == Ends::Masked)
       return emitMasked(strip);
     startShifts(points.begin);
-    b.loop(points, shape.lanes, [&](Value x) {
+    Value rest = points.begin;
+    if (shape.unroll > 1) {
+      Value position = b.variable(rest);
+      emitWholeTurns(position, b.add(points.end, 1 - shape.lanes));
+      rest = b.load(position);
+    }
+    b.loop({rest, points.end}, shape.lanes, [&](Value x) {
       emitTurn(shape.ends == Ends::Overlap ? b.min(x, b.add(points.end, -shape.lanes)) : x, {});
     });
   }
@@ -445,7 +486,8 @@ private:
     if (!alignedRow)
       return points.begin;
     const Row &row = rows[*alignedRow];
-    int64_t bytes = mem::alignmentOf(row.access->field.getType().getElementType());
+    stencil::FieldType type = row.access->field.getType();
+    int64_t bytes = type.getStep() * mem::alignmentOf(type.getElementType());
     Value cells =
         arith::DivUIOp::create(b, b.address(cell(row, points.begin, alignedShift)), b.index(bytes));
     Value start = b.sub(points.begin, arith::RemUIOp::create(b, cells, b.index(shape.lanes)));
@@ -472,25 +514,27 @@ private:
   void emitTurns(Bounds turns, Value wholeEnd) {
     startShifts(turns.begin);
     Value position = b.variable(turns.begin), end = turns.end;
-    auto isBefore = [&](Value end) { return b.less(b.load(position), end); };
-    auto advance = [&](Value x) { b.store(b.add(x, shape.lanes), position); };
+    auto isUnfinished = [&] { return b.less(b.load(position), end); };
+    b.loopWhile(isUnfinished, [&] {
+      Value before = b.add(points.begin, -1);
+      b.when(b.less(before, b.load(position)), [&] { emitWholeTurns(position, wholeEnd); });
+      b.when(isUnfinished(), [&] {
+        Value x = b.load(position);
+        emitTurn(x, lanesWithin(points, x));
+        b.store(b.add(x, shape.lanes), position);
+      });
+    });
+  }
 
-    b.loopWhile([&] { return isBefore(end); },
-                [&] {
-                  Value start = b.load(position);
-                  Value isInside = b.less(b.add(points.begin, -1), start);
-                  b.when(b.both(isInside, isBefore(wholeEnd)), [&] {
-                    b.loop({start, wholeEnd}, shape.lanes, [&](Value x) {
-                      emitTurn(x, {});
-                      advance(x);
-                    });
-                  });
-                  b.when(isBefore(end), [&] {
-                    Value x = b.load(position);
-                    emitTurn(x, lanesWithin(points, x));
-                    advance(x);
-                  });
-                });
+  /// Runs groups of `shape.unroll` turns, for as long as they all start before `end`.
+  void emitWholeTurns(Value position, Value end) {
+    int64_t stride = shape.unroll * shape.lanes;
+    Value start = b.load(position);
+    b.loop({start, b.add(end, shape.lanes - stride)}, stride, [&](Value x) {
+      for (int64_t turn = 0; turn < shape.unroll; ++turn)
+        emitTurn(b.add(x, turn * shape.lanes), {});
+      b.store(b.add(x, stride), position);
+    });
   }
 
   void nextPrefetchRun() {

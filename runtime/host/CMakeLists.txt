@@ -2,6 +2,7 @@
 set(sources
   Direct.cpp
   Grid.cpp
+  List.cpp
   Machine.cpp
   Entry.cpp
   EntryVerify.cpp

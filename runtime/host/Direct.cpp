@@ -49,8 +49,7 @@ static void runOnTorus(const Tiles &tiles, Call &call, Index sweep, Box box, con
     Box image = box;
     for (Index dim = 0; dim < maxRank; ++dim)
       image[dim] = box[dim] - (moved >> dim & 1) * tiles.plan.axes[dim].extent.size();
-    if (tiles.grid.aim(call, sweep, image))
-      tiles.program.sweeps[sweep].run(&call);
+    tiles.grid.run(call, sweep, image);
   }
 }
 
@@ -70,8 +69,8 @@ void runDirect(const Wave &wave) {
               wave.tile[1] - skew->shift[1], wave.tile[2] - skew->shift[2]};
       if (torus)
         runOnTorus(tiles, call, sweep, box, *skew);
-      else if (tiles.grid.aim(call, sweep, box))
-        program.sweeps[sweep].run(&call);
+      else
+        tiles.grid.run(call, sweep, box);
     }
     call.accumulators += program.stateCount;
   }

@@ -21,10 +21,20 @@ static bool wraps(const Reach &reach, Range points) {
 
 Grid::Grid(const Program &program, Placement *placements)
     : program(program), placements(placements) {
-  Index mostPoints = 0;
-  for (Index sweep = 0; sweep < program.sweepCount; ++sweep) {
-    place(program.sweeps[sweep], placements[sweep]);
-    mostPoints = std::max(mostPoints, placements[sweep].box.cells());
+  Index listBytes = 0, mostPoints = 0;
+  for (const Sweep &sweep : sweepsOf(program)) {
+    listBytes += sweep.locate ? bytesToPlace(sweep) : 0;
+    mostPoints = std::max(mostPoints, pointsOf(sweep));
+  }
+  // A list that is not placed reaches the whole grid, which only costs the tiles.
+  char *memory = listBytes ? lists.allocate(listBytes) : nullptr;
+  for (Index number = 0; number < program.sweepCount; ++number) {
+    const Sweep &sweep = program.sweeps[number];
+    place(sweep, placements[number]);
+    if (memory && sweep.locate && pointsOf(sweep) > 0) {
+      placeList(program, sweep, memory, placements[number]);
+      memory += bytesToPlace(sweep);
+    }
   }
   if (mostPoints == 0)
     return;
@@ -34,7 +44,7 @@ Grid::Grid(const Program &program, Placement *placements)
   auto *counted = TESSERA_ON_STACK(bool, program.roleCount);
   std::fill_n(counted, program.roleCount, false);
   for (Index sweep = 0; sweep < program.sweepCount; ++sweep) {
-    if (placements[sweep].box.cells() * 2 < mostPoints)
+    if (pointsOf(program.sweeps[sweep]) * 2 < mostPoints)
       continue;
     ++wideSweeps;
     for (const Access &access : accessesOf(program.sweeps[sweep])) {
@@ -97,10 +107,18 @@ Range Grid::offsetsOf(Index sweep, const Access &access, Index dim) const {
     return offsets - (middle + (middle < 0 ? -size : size) / 2) / size * size;
   };
   const Reach &reach = access.reach[dim];
-  Range points = placements[sweep].box[dim];
-  if (reach.follows < 0 || reach.follows != placements[sweep].sweepDims[dim])
+  const Placement &placement = placements[sweep];
+  if (placement.offsets)
+    return shortest(placement.offsets[&access - program.sweeps[sweep].accesses][dim]);
+  Range points = placement.box[dim];
+  Index along = placement.sweepDims[dim];
+  if (reach.follows < 0 || reach.follows != along) {
+    points = points & (along < 0 ? everywhere : access.where[along]);
+    if (points.empty())
+      return {0, 1};
     return shortest(cellsOf(access, program.sweeps[sweep].box)[dim] +
                     Range{1 - points.end, 1 - points.begin});
+  }
   Range offsets = reach.offsets + reach.origin;
   if (!wraps(reach, points))
     return shortest(offsets);

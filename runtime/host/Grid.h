@@ -6,12 +6,11 @@
 // The *leads* are their mirror image: so can the points from any x + lead upwards.
 #pragma once
 
+#include "runtime/host/Machine.h"
 #include "runtime/host/Run.h"
 
 namespace tessera::host {
 
-/// Further than any coordinate, and safe to add to one.
-constexpr Index far = Index{1} << 60;
 constexpr Range everywhere{-far, far}, nowhere{far, -far};
 
 /// Dimensions past the grid's rank are [0, 1).
@@ -27,11 +26,27 @@ struct Box {
   }
 };
 
+/// A point of a list, placed at the cell of its first access.
+struct Station {
+  Index cell[maxRank], number;
+};
+
 struct Placement {
   /// The sweep's dimension that runs along each of the grid's, or -1 if it is one cell thick there.
   Index sweepDims[maxRank];
   Box box;
+  /// For a list whose points are placed one by one: those, by rising first subscript, and for each
+  /// access the distances from them to its cells. Null for other sweeps.
+  std::span<const Station> stations;
+  const Box *offsets;
 };
+
+/// The bytes that `placeList` needs.
+Index bytesToPlace(const Sweep &list);
+/// Leaves the placement alone if the order of the points matters and tiles could change it.
+void placeList(const Program &program, const Sweep &list, char *memory, Placement &placement);
+/// Runs the points of a placed list that lie in a box.
+void runList(const Sweep &list, const Placement &placement, const Box &box, Call &call);
 
 struct Skew {
   Index shift[maxRank], lead[maxRank];
@@ -83,6 +98,14 @@ public:
     return true;
   }
 
+  /// Runs the points of a sweep that lie in a box of the grid.
+  [[gnu::always_inline]] void run(Call &call, Index sweep, const Box &box) const {
+    if (!placements[sweep].stations.empty())
+      runList(program.sweeps[sweep], placements[sweep], box, call);
+    else if (aim(call, sweep, box))
+      program.sweeps[sweep].run(&call);
+  }
+
   /// The hull of the cells that an access touches, from a box of its sweep's own dimensions.
   Box cellsOf(const Access &access, const Range *points) const;
 
@@ -102,6 +125,8 @@ private:
   void chooseAxis(Index dim);
   Range offsetsOf(Index sweep, const Access &access, Index dim) const;
   Index skewAxis(Index dim, Index steps, Skew *skews, Footprint *footprints) const;
+
+  Scratch lists;
 };
 
 /// The part of one row of cells that lies between the lowest and the highest address that an access

@@ -41,7 +41,7 @@ static void planPlane(const Grid &grid, Caches cache, Plan &plan) {
 static void planVolume(const Grid &grid, Caches cache, Index threads, Plan &plan) {
   const Axis *axes = plan.axes;
   constexpr Index longestRow = 1024;
-  plan.sizes[0] = roundUp(std::max(block, axes[0].rate), block);
+  plan.sizes[0] = std::max(axes[0].rate / block, Index{1}) * block;
   plan.sizes[2] = longestRow;
   Index length = axes[2].extent.size();
   if (axes[2].tiles)

@@ -12,6 +12,9 @@ namespace tessera::host {
 using Index = std::int64_t;
 using abi::maxRank;
 
+/// Further than any coordinate, and safe to add to one.
+constexpr Index far = Index{1} << 60;
+
 /// A half-open interval.
 struct Range {
   Index begin, end;
@@ -87,6 +90,8 @@ struct Access {
   Index evolves;
   /// Whether no mask or condition can skip it.
   Index certain;
+  /// For each dimension of the sweep, coordinates outside which its mask is false.
+  Range where[maxRank];
   Reach reach[maxRank];
   /// The offsets of the accesses with the lowest and the highest address.
   Index first[maxRank], last[maxRank];
@@ -100,6 +105,9 @@ struct Sweep {
   void (*merge)(Call *);
   /// The same sweep on the fields of a window (see Program::windows), or null.
   void (*runInWindow)(Call *);
+  /// For a *list*, such as of sources: a 1-D sweep whose points each touch a few cells, the same
+  /// on every step. Puts the subscripts of each access of one point in `maxRank` accumulators.
+  void (*locate)(Call *);
 
   Index rank;
   Range box[maxRank];

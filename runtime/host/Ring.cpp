@@ -254,7 +254,8 @@ bool planRing(const Grid &grid, Index threads, Plan &plan) {
   Index reach = std::max(plan.axes[0].reach, plan.axes[1].reach);
   Index cellBytes = program.fields[program.sweeps->accesses->role]->cellBytes;
   Index pointBytes = std::max(grid.pointBytes - cellBytes, cellBytes);
-  Index rows = cache.second / 2 / ((wave + 2 * reach) * plan.axes[2].extent.size() * pointBytes);
+  Index rows =
+      cache.second * 7 / 16 / ((wave + 2 * reach) * plan.axes[2].extent.size() * pointBytes);
   bool pays = grid.bytes() > cache.second * 2 * threads && rows >= 12 * reach &&
               program.steps * program.sweepCount >= fewestStages;
   if (!pays && !settings().eager)

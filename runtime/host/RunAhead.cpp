@@ -233,8 +233,7 @@ private:
         Box box;
         for (Index dim = 0; dim < maxRank; ++dim)
           box[dim] = Piece{base[dim], false}.at(skew->shift[dim], skew->lead[dim]);
-        if (grid.aim(call, sweep, box))
-          program.sweeps[sweep].run(&call);
+        grid.run(call, sweep, box);
       }
       call.accumulators += program.stateCount;
     }

@@ -14,7 +14,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 C_TYPES = {"f32": "float", "f64": "double", "i32": "unsigned", "i8": "unsigned char"}
-FAMILIES = ["mixed", "chain", "torus", "ordered", "ghosts", "converging"]
+FAMILIES = ["mixed", "chain", "torus", "ordered", "ghosts", "converging", "lists"]
 
 
 class Kernel:
@@ -53,8 +53,8 @@ class Kernel:
         return self.value(f"arith.addi %{base}, %{amount} : index", f"{base} + {amount}", "long")
 
     def subscripts(self, field, at):
-        mlir = ", ".join(f"%{i} {'-' if by < 0 else '+'} {abs(by)}" for i, by in at)
-        return f"%f{field}[{mlir}]", f"f{field}->at({', '.join(f'{i} + {by}' for i, by in at)})"
+        mlir = ", ".join(f"%{i} {'-' if by < 0 else '+'} {abs(int(by))}" for i, by in at)
+        return f"%f{field}[{mlir}]", f"f{field}->at({', '.join(f'{i} + {int(by)}' for i, by in at)})"
 
     def read(self, field, at, mask=None):
         mlir, cpp = self.subscripts(field, at)
@@ -170,6 +170,38 @@ class Kernel:
         value = self.read(field, here[:dim] + [source] + here[dim + 1:])
         self.write(value, field, here[:dim] + [to] + here[dim + 1:])
         self.end()
+
+    def station_list(self):
+        """Nine points, spread over the grid, that each update a cell or two."""
+        field = self.random.randrange(self.fields - 1)
+        nine, zero = self.index(None, 9), self.index(None, 0)
+        self.mlir.append(f"stencil.sweep ordered (%k) = (%{zero}) to (%{nine}) {{")
+        self.cpp.append("for (long k = 0; k < 9; ++k) {")
+        at = []
+        for dim in range(self.rank):
+            stride, room = self.index(None, self.random.choice([0, 1, 17, 40])), self.index(f"n{dim}", -1)
+            far = self.value(f"arith.muli %k, %{stride} : index", f"k * {stride}", "long")
+            at.append((self.value(f"arith.remui %{far}, %{room} : index", f"{far} % {room}", "long"), 0))
+        beside = [(index, self.random.random() < 0.3) for index, _ in at]
+        self.write(self.blend([self.read(field, at), self.read(field, beside)]), field, at)
+        self.end()
+
+    def clamped_update(self):
+        """The first slice reads the second, or the last, in place of the one before it."""
+        self.begin({dim: (0, 0) for dim in range(self.rank)})
+        one = self.index(None, 1)
+        edge = self.value(f"arith.cmpi slt, %x0, %{one} : index", "x0 < 1", "bool")
+        inner = self.value(f"arith.cmpi sge, %x0, %{one} : index", "x0 >= 1", "bool")
+        other = self.random.choice([(one, 0), ("n0", -1)])
+        terms = [self.read(0, [first] + self.here()[1:], mask)
+                 for first, mask in ((other, edge), (("x0", -1), inner), (("x0", 0), None))]
+        self.write(self.blend(terms), 1, self.here())
+        self.end()
+
+    def lists(self):
+        self.clamped_update()
+        self.station_list()
+        self.random_update()
 
     def mixed(self):
         for number in range(self.random.randint(1, 3)):
