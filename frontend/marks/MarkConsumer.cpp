@@ -214,6 +214,13 @@ private:
       annotate(*function, annotation::candidate);
     if (takesAll || !handler->pragmas.empty() || hasAnnotation(*function, "tessera."))
       BodyVisitor(*function, handler->pragmas).run(takesAll);
+    // Code generation may take the annotations from whichever declaration a caller names.
+    for (const AnnotateAttr *attr : llvm::to_vector(function->specific_attrs<AnnotateAttr>()))
+      for (FunctionDecl *other : function->redecls())
+        if (StringRef text = attr->getAnnotation(); text == annotation::function ||
+                                                    text == annotation::candidate ||
+                                                    text.starts_with(annotation::loop))
+          annotate(*other, text);
     return true;
   }
 

@@ -81,11 +81,8 @@ public:
 
   /// Finds two intervals that share a byte, of which one is written or both are rows of one field.
   bool findOverlap(int64_t &firstLabel, int64_t &secondLabel) {
-    std::qsort(all, count, sizeof(Interval), [](const void *a, const void *b) {
-      std::uintptr_t x = static_cast<const Interval *>(a)->begin,
-                     y = static_cast<const Interval *>(b)->begin;
-      return x < y ? -1 : int(x > y);
-    });
+    std::sort(all, all + count,
+              [](const Interval &a, const Interval &b) { return a.begin < b.begin; });
     for (int64_t i = 0; i < count; ++i)
       for (int64_t j = i + 1; j < count && all[j].begin < all[i].end; ++j)
         if ((all[i].written || all[j].written || all[i].label == all[j].label) &&
