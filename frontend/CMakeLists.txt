@@ -22,3 +22,5 @@ set_target_properties(TesseraPlugin PROPERTIES OUTPUT_NAME tessera PREFIX "" SUF
 add_executable(tessera-opt opt/TesseraOpt.cpp)
 target_link_libraries(tessera-opt PRIVATE ${core} MLIR LLVM)
 add_dependencies(tessera-opt TesseraGenerated)
+
+add_subdirectory(tool)

@@ -3,12 +3,11 @@
 #include "backend-csl/WaferBackend.h"
 #include "backend-llvm/HostBackend.h"
 #include "frontend/emit/KernelBuilder.h"
+#include "frontend/plugin/Observer.h"
 #include "lowering/stencil/Stencil.h"
 
 #include "mlir/IR/Verifier.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 
 using namespace llvm;
 
@@ -18,7 +17,8 @@ namespace tessera::lift {
 constexpr double regroupedTolerance = 1e-4;
 
 KernelCompiler::KernelCompiler(Compilation &compilation, Module &module)
-    : compilation(compilation), module(module) {}
+    : compilation(compilation), module(module),
+      folders(compilation.options.outFolder, compilation.diagnostics.mainFile()) {}
 KernelCompiler::~KernelCompiler() = default;
 
 std::string describe(const Plan &plan) {
@@ -69,20 +69,9 @@ static Constant *embed(Module &module, ArrayRef<wafer::WaferKernel::File> files)
                             "tessera.files");
 }
 
-/// Each file appears whole or not at all.
-static Error writeFolder(StringRef folder, ArrayRef<wafer::WaferKernel::File> files) {
-  if (std::error_code error = sys::fs::create_directories(folder))
-    return createFileError(folder, error);
-  for (const wafer::WaferKernel::File &file : files) {
-    SmallString<256> path = folder;
-    sys::path::append(path, file.name);
-    if (Error error = writeToOutput(path, [&](raw_ostream &out) {
-          out << file.text;
-          return Error::success();
-        }))
-      return error;
-  }
-  return Error::success();
+Place placeOf(mlir::Location location) {
+  auto place = location->findInstanceOf<mlir::OpaqueLoc>();
+  return place ? mlir::OpaqueLoc::getUnderlyingLocation<DILocation *>(place) : nullptr;
 }
 
 KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan, EntrySpec spec) {
@@ -96,15 +85,13 @@ KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan
     context->printOpOnDiagnostic(false);
   }
   std::function<void(mlir::Diagnostic &)> forward = [&](mlir::Diagnostic &diagnostic) {
-    auto place = diagnostic.getLocation()->findInstanceOf<mlir::OpaqueLoc>();
-    Place where =
-        place ? mlir::OpaqueLoc::getUnderlyingLocation<DILocation *>(place) : region.where;
+    Place where = placeOf(diagnostic.getLocation());
     Severity severity = diagnostic.getSeverity() == mlir::DiagnosticSeverity::Note ? Severity::Note
                         : !spec.isMarked ? Severity::Missed
                         : diagnostic.getSeverity() == mlir::DiagnosticSeverity::Error
                             ? Severity::Error
                             : Severity::Warning;
-    diagnostics.report(severity, where, diagnostic.str());
+    diagnostics.report(severity, where ? where : region.where, diagnostic.str());
     for_each(diagnostic.getNotes(), forward);
   };
   mlir::ScopedDiagnosticHandler handler(context.get(), forward);
@@ -114,12 +101,24 @@ KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan
                          : nullptr;
   if (!kernel)
     return Outcome::Refused;
-  if (options.dumps("stencil"))
-    kernel->print(errs());
+  // The back ends change the module in place, so each stage can be printed from here.
+  auto dumps = [&](StringRef stage) {
+    if (options.dumps(stage))
+      *compilation.dumpTo << *kernel << "\n";
+    return false;
+  };
+  dumps("stencil");
   if (failed(mlir::verify(*kernel)))
     return Outcome::Failed;
 
-  auto dumps = [&](StringRef stage) { return options.dumps(stage); };
+  if (Observer *observer = compilation.observer) {
+    observer->sawKernel(region, plan, *kernel);
+    // Later regions are chosen from the function as the plugin would leave it.
+    spec.call = [](IRBuilder<> &builder, Value *, Value *, Value *) { return builder.getTrue(); };
+    emitEntry(region, plan, spec);
+    return Outcome::Taken;
+  }
+
   std::string summary;
   spec.isWafer = options.targetsWafer();
   if (spec.isWafer) {
@@ -128,14 +127,10 @@ KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan
     if (!built)
       return Outcome::Failed;
     summary = built->summary;
-    if (!options.outFolder.empty()) {
-      std::string folder = spec.name;
-      for (unsigned suffix = 2; !folders.insert(folder).second; ++suffix)
-        folder = spec.name + "_" + std::to_string(suffix);
-      if (Error error = writeFolder(options.outFolder + "/" + folder, built->files))
+    if (!options.outFolder.empty())
+      if (Error error = folders.write(spec.name, built->files))
         diagnostics.report(Severity::Error, region.where,
                            "cannot write the CSL: " + toString(std::move(error)));
-    }
     spec.call = [&, files = embed(module, built->files), count = built->files.size()](
                     IRBuilder<> &builder, Value *fields, Value *scalars, Value *results) {
       Type *pointer = builder.getPtrTy();
@@ -160,6 +155,7 @@ KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan
   if (options.verify)
     spec.verifyWithin = spec.isWafer || mayRegroup(plan) ? regroupedTolerance : 0;
   emitEntry(region, plan, spec);
+  ++compilation.kernels;
   lastUser = &region.function();
   diagnostics.report(
       Severity::Remark, region.where,

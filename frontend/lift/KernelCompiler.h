@@ -3,12 +3,12 @@
 
 #include "frontend/emit/Entry.h"
 #include "frontend/plugin/Compilation.h"
-
-#include "llvm/ADT/StringSet.h"
+#include "frontend/plugin/OutFolder.h"
 
 namespace mlir {
+class Location;
 class MLIRContext;
-}
+} // namespace mlir
 
 namespace tessera::lift {
 
@@ -33,10 +33,13 @@ private:
   /// Made for the first kernel, since files without any should not pay for it.
   std::unique_ptr<mlir::MLIRContext> context;
   llvm::Function *lastUser = nullptr;
-  llvm::StringSet<> folders;
+  OutFolder folders;
 };
 
 /// "a time loop of 2 sweeps over 2-D grids 'u' and 'v'"
 std::string describe(const Plan &plan);
+
+/// Where in the source an op of a kernel comes from; or null.
+Place placeOf(mlir::Location location);
 
 } // namespace tessera::lift

@@ -4,6 +4,7 @@
 
 #include "frontend/lift/KernelCompiler.h"
 #include "frontend/lift/SideExits.h"
+#include "frontend/plugin/Observer.h"
 #include "frontend/prepare/OpenMp.h"
 #include "frontend/prepare/PrivateCopy.h"
 
@@ -177,7 +178,7 @@ private:
     {
       PrivateCopy copy(region, trace.verdict);
       if (compilation.options.dumps("prepared"))
-        copy.function->print(errs());
+        copy.function->print(*compilation.dumpTo);
       if (trace.verdict.ok())
         buildTrace(copy, trace);
     }
@@ -209,6 +210,8 @@ private:
     else if (request.onlyStencils && !looksLikeStencil(*attempt.trace))
       return;
     complaints += severity != Severity::Missed;
+    if (Observer *observer = compilation.observer)
+      return observer->sawRefusal(function, attempt.where, refusal, consequence.str());
     Diagnostics &diagnostics = compilation.diagnostics;
     Place culprit = refusal.where ? refusal.where : attempt.where;
     diagnostics.report(severity, culprit,

@@ -4,5 +4,6 @@ tessera_add_library(TesseraPluginAst FRONTEND PCH Clang SOURCES
   PluginAction.cpp
 )
 tessera_add_library(TesseraPluginPass FRONTEND PCH Llvm SOURCES
+  OutFolder.cpp
   Pipeline.cpp
 )

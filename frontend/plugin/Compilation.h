@@ -8,6 +8,8 @@
 
 namespace tessera {
 
+class Observer;
+
 struct Compilation {
   Compilation(clang::CompilerInstance &compiler, Options options)
       : compiler(compiler), options(std::move(options)), diagnostics(compiler) {}
@@ -16,6 +18,13 @@ struct Compilation {
   const Options options;
   Diagnostics diagnostics;
   std::shared_ptr<rules::CompiledRules> rules;
+
+  /// If set, it gets the kernels and the refusals, and no back end runs.
+  Observer *observer = nullptr;
+  /// Where the `dump` option prints.
+  llvm::raw_ostream *dumpTo = &llvm::errs();
+  /// How many have been compiled.
+  unsigned kernels = 0;
 
   /// The plugin, not the user, turned on source locations in the IR.
   bool addedLocations = false;

@@ -61,4 +61,10 @@ SourceLocation Diagnostics::locate(const llvm::DILocation *where) const {
   return found;
 }
 
+std::string Diagnostics::mainFile() const {
+  const SourceManager &sources = compiler.getSourceManager();
+  OptionalFileEntryRef file = sources.getFileEntryRefForID(sources.getMainFileID());
+  return file ? compiler.getFileManager().getCanonicalName(*file).str() : "";
+}
+
 } // namespace tessera

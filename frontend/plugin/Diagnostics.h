@@ -36,6 +36,8 @@ public:
   clang::SourceLocation locate(llvm::StringRef file, unsigned line, unsigned column) const;
   /// The innermost place in the inlining chain that is not in a system header.
   clang::SourceLocation locate(const llvm::DILocation *where) const;
+  /// The real path of the file that is being compiled.
+  std::string mainFile() const;
 
 private:
   clang::CompilerInstance &compiler;

@@ -17,11 +17,7 @@ struct TesseraPass : PassInfoMixin<TesseraPass> {
       : compilation(std::move(compilation)) {}
 
   PreservedAnalyses run(Module &module, ModuleAnalysisManager &analyses) {
-    MapVector<Function *, Marks> marks = takeMarks(module);
-    rules::applyRules(*compilation, module, [&](Function &f) { return marks.contains(&f); });
-    liftStencils(*compilation, module, marks);
-    if (compilation->addedLocations)
-      StripDebugInfo(module);
+    transform(*compilation, module);
     return PreservedAnalyses::none();
   }
 
@@ -31,6 +27,14 @@ struct TesseraPass : PassInfoMixin<TesseraPass> {
 };
 
 } // namespace
+
+void transform(Compilation &compilation, Module &module) {
+  MapVector<Function *, Marks> marks = takeMarks(module);
+  rules::applyRules(compilation, module, [&](Function &f) { return marks.contains(&f); });
+  liftStencils(compilation, module, marks);
+  if (compilation.addedLocations)
+    StripDebugInfo(module);
+}
 
 void addToPipeline(PassBuilder &builder, std::shared_ptr<Compilation> compilation) {
   builder.registerPipelineStartEPCallback(

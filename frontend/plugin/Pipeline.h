@@ -4,13 +4,17 @@
 #include <memory>
 
 namespace llvm {
+class Module;
 class PassBuilder;
-}
+} // namespace llvm
 
 namespace tessera {
 
 struct Compilation;
 
+/// Applies the rules, and then compiles the kernels.
+void transform(Compilation &compilation, llvm::Module &module);
+/// Makes `transform` the first pass.
 void addToPipeline(llvm::PassBuilder &builder, std::shared_ptr<Compilation> compilation);
 
 } // namespace tessera

@@ -7,6 +7,9 @@
 #include "clang/Basic/DiagnosticFrontend.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/MultiplexConsumer.h"
+#include "clang/Lex/Preprocessor.h"
+
+#include <dlfcn.h>
 
 using namespace clang;
 
@@ -25,9 +28,26 @@ bool PluginAction::ParseArgs(const CompilerInstance &compiler,
   return true;
 }
 
+/// Lists the plugin's own file in the output of -MD, so that a new Tessera rebuilds the object.
+static void dependOnPlugin(CompilerInstance &compiler) {
+  PPCallbacks *listeners = compiler.getPreprocessor().getPPCallbacks();
+  Dl_info plugin;
+  SmallString<256> path;
+  if (listeners && dladdr(reinterpret_cast<void *>(&dependOnPlugin), &plugin) &&
+      !llvm::sys::fs::real_path(plugin.dli_fname, path))
+    listeners->HasInclude({}, path, /*IsAngled=*/false,
+                          compiler.getFileManager().getOptionalFileRef(path), SrcMgr::C_User);
+}
+
 std::unique_ptr<ASTConsumer> PluginAction::CreateASTConsumer(CompilerInstance &compiler,
                                                              StringRef) {
-  auto compilation = std::make_shared<Compilation>(compiler, options);
+  if (!compiler.getDependencyOutputOpts().OutputFile.empty())
+    dependOnPlugin(compiler);
+  return attach(std::make_shared<Compilation>(compiler, options));
+}
+
+std::unique_ptr<ASTConsumer> attach(const std::shared_ptr<Compilation> &compilation) {
+  CompilerInstance &compiler = compilation->compiler;
   compilation->usesOpenMp = compiler.getLangOpts().OpenMP && !compiler.getLangOpts().OpenMPSimd;
 
   // Code generation starts before we know whether the file has marks, so it always tracks

@@ -7,6 +7,11 @@
 
 namespace tessera {
 
+struct Compilation;
+
+/// Hooks into the compilation's Clang. The result must see the AST before code generation does.
+std::unique_ptr<clang::ASTConsumer> attach(const std::shared_ptr<Compilation> &compilation);
+
 class PluginAction : public clang::PluginASTAction {
 public:
   bool ParseArgs(const clang::CompilerInstance &compiler,

@@ -231,14 +231,14 @@ void applyRules(Compilation &compilation, llvm::Module &module,
       diagnostics.report(Severity::Note, compiled.locations[rule], "the rule is declared here");
   };
   if (compilation.options.dumps("rules-input"))
-    annotate::printForTesseraOpt(module, compiled.library, llvm::errs());
+    annotate::printForTesseraOpt(module, compiled.library, *compilation.dumpTo);
   annotate::applyRules(
       module, compiled.library,
       {.report = report,
        .explainsMisses = codegen.OptimizationRemarkMissed.patternMatches("tessera"),
        .verifies = compilation.options.verify,
        .isPinned = isMarked,
-       .dump = compilation.options.dumps("rules") ? &llvm::errs() : nullptr});
+       .dump = compilation.options.dumps("rules") ? compilation.dumpTo : nullptr});
 }
 
 } // namespace tessera::rules

@@ -1,0 +1,166 @@
+// `tessera annotate`: adds lines to the source, and changes no byte of what is there.
+#include "frontend/tool/Commands.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+using namespace llvm;
+namespace fs = llvm::sys::fs;
+
+namespace tessera::tool {
+namespace {
+
+/// Other compilers would warn of an unknown pragma, which -Werror makes an error.
+constexpr StringLiteral markLines[] = {"#if __has_attribute(tessera_stencil)",
+                                       "#pragma tessera stencil", "#endif"};
+constexpr size_t contextLines = 3;
+
+/// Each line keeps its ending.
+SmallVector<StringRef, 0> linesOf(StringRef text) {
+  SmallVector<StringRef, 0> lines;
+  for (; !text.empty(); text = text.drop_front(lines.back().size()))
+    lines.push_back(text.take_front(std::min(text.find('\n'), text.size() - 1) + 1));
+  return lines;
+}
+
+class MarkedFile {
+public:
+  MarkedFile(StringRef text, const std::set<Position> &marks) : lines(linesOf(text)) {
+    // From the right, so that the columns of the other marks on a line still hold.
+    for (const Position &mark : reverse(marks))
+      if (mark.line <= lines.size())
+        addMark(mark.line - 1, mark.column - 1);
+  }
+
+  void print(raw_ostream &out) const {
+    for (auto [index, line] : enumerate(lines))
+      out << (changed.contains(index) ? StringRef(changed.at(index)) : line);
+  }
+
+  void printDiff(StringRef name, raw_ostream &out) const {
+    // `patch` reads a name up to a tab, or else up to the first space.
+    StringRef end = name.contains(' ') ? "\t\n" : "\n";
+    bool isAbsolute = sys::path::is_absolute(name);
+    out << "--- " << (isAbsolute ? "" : "a/") << name << end;
+    out << "+++ " << (isAbsolute ? "" : "b/") << name << end;
+    size_t added = 0;
+    for (auto next = changed.begin(); next != changed.end();) {
+      size_t first = next->first - std::min(next->first, contextLines), stop = 0;
+      do
+        stop = std::min(next->first + 1 + contextLines, lines.size());
+      while (++next != changed.end() && next->first <= stop + contextLines);
+      added += printHunk(first, stop, added, out);
+    }
+  }
+
+private:
+  void addMark(size_t index, size_t column) {
+    StringRef ending = lines[index].ends_with("\n") || index == 0 ? lines[index] : lines[index - 1];
+    ending = ending.ends_with("\r\n") ? "\r\n" : "\n";
+    StringRef indent = lines[index].take_while([](char c) { return c == ' ' || c == '\t'; });
+    std::string mark;
+    for (StringRef line : markLines)
+      mark += (line + ending).str();
+
+    std::string &text = changed.try_emplace(index, lines[index]).first->second;
+    bool isContinued = index > 0 && lines[index - 1].rtrim("\r\n").ends_with("\\");
+    if (column <= indent.size() && !isContinued)
+      text.insert(0, mark);
+    else
+      text.insert(std::min(column, text.size()), (ending + mark + indent).str());
+  }
+
+  /// Returns by how many lines the file grows.
+  size_t printHunk(size_t first, size_t stop, size_t addedBefore, raw_ostream &out) const {
+    std::string body;
+    auto put = [&](char sign, StringRef line) {
+      body += sign + line.str() + (line.ends_with("\n") ? "" : "\n\\ No newline at end of file\n");
+    };
+    size_t added = 0;
+    for (size_t index = first; index < stop; ++index) {
+      SmallVector<StringRef, 0> now = {lines[index]};
+      if (changed.contains(index))
+        now = linesOf(changed.at(index));
+      added += now.size() - 1;
+      bool isKept = now.back() == lines[index];
+      if (!isKept)
+        put('-', lines[index]);
+      for (StringRef line : drop_end(now))
+        put('+', line);
+      put(isKept ? ' ' : '+', now.back());
+    }
+    out << formatv("@@ -{0},{1} +{2},{3} @@\n", first + 1, stop - first, first + 1 + addedBefore,
+                   stop - first + added)
+        << body;
+    return added;
+  }
+
+  SmallVector<StringRef, 0> lines;
+  std::map<size_t, std::string> changed;
+};
+
+/// A library's header may be reached through -I, and is not ours to change.
+bool belongsToProject(StringRef file, const Findings &findings) {
+  return displayName(file) != file || any_of(findings.units, [&](StringRef unit) {
+           return file.starts_with((sys::path::parent_path(unit) + "/").str());
+         });
+}
+
+/// The file is replaced whole or not at all.
+Error overwrite(const std::string &file, const MarkedFile &marked) {
+  ErrorOr<fs::perms> permissions = fs::getPermissions(file);
+  if (std::error_code error = fs::access(file, fs::AccessMode::Write); error || !permissions)
+    return createFileError(displayName(file), error ? error : permissions.getError());
+  if (Error error = writeToOutput(file, [&](raw_ostream &out) {
+        marked.print(out);
+        return Error::success();
+      }))
+    return error;
+  return errorCodeToError(fs::setPermissions(file, *permissions));
+}
+
+} // namespace
+
+Error annotate(const Findings &findings, AnnotateSettings settings, raw_ostream &out) {
+  std::map<std::string, std::set<Position>> marks;
+  std::map<Position, std::string> left;
+  for (const Finding &loop : findings.loops) {
+    if (loop.refusal || loop.isMarked)
+      continue;
+    if (!loop.markAt)
+      left[loop.where] = "it comes from a macro or a system header; mark its function";
+    else if (!belongsToProject(loop.markAt->file, findings))
+      left[*loop.markAt] = "its file is outside the project";
+    else if (settings.forWafer && loop.waferObstacle)
+      left[*loop.markAt] = loop.waferObstacle->cause;
+    else if (settings.forWafer && loop.needsNarrow && !settings.narrow)
+      left[*loop.markAt] = "the wafer has no double; --narrow accepts that";
+    else
+      marks[loop.markAt->file].insert(*loop.markAt);
+  }
+  for (const auto &[where, reason] : left) {
+    // One mark serves every instantiation of a template.
+    marks[where.file].erase(where);
+    errs() << displayName(where) << ": left unmarked: " << reason << "\n";
+  }
+  std::erase_if(marks, [](const auto &entry) { return entry.second.empty(); });
+
+  size_t count = 0;
+  for (const auto &[file, places] : marks) {
+    MarkedFile marked(findings.texts.at(file), places);
+    if (!settings.inPlace)
+      marked.printDiff(displayName(file), out);
+    else if (Error error = overwrite(file, marked))
+      return error;
+    count += places.size();
+  }
+  out.flush();
+  if (count == 0)
+    errs() << "no loops to mark\n";
+  else
+    errs() << (settings.inPlace ? "marked " : "-i would mark ") << counted(count, "loop") << " in "
+           << counted(marks.size(), "file") << "\n";
+  return Error::success();
+}
+
+} // namespace tessera::tool

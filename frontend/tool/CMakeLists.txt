@@ -1,0 +1,29 @@
+# The plugin is linked before this folder is read, and so takes none of these libraries.
+tessera_add_library(TesseraToolAst FRONTEND PCH Clang SOURCES
+  Analysis.cpp
+  Project.cpp
+  SourceLoops.cpp
+)
+target_compile_definitions(TesseraToolAst PRIVATE
+  TESSERA_CLANG_FOLDER="${LLVM_TOOLS_BINARY_DIR}"
+  TESSERA_RESOURCE_FOLDER="${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}")
+tessera_add_library(TesseraToolKernel FRONTEND PCH Mlir SOURCES Survey.cpp)
+tessera_add_library(TesseraToolCommands FRONTEND PCH Llvm SOURCES
+  Annotate.cpp
+  Findings.cpp
+  Main.cpp
+  Pictures.cpp
+  Report.cpp
+  Scan.cpp
+  WaferPictures.cpp
+)
+set_source_files_properties(Main.cpp PROPERTIES COMPILE_DEFINITIONS
+                            TESSERA_VERSION="${PROJECT_VERSION}")
+
+# The report maps a kernel to PEs with the launcher's own code.
+add_executable(TesseraTool
+  "$<FILTER:$<TARGET_OBJECTS:TesseraRuntime>,INCLUDE,/(Formula|Kernel|Mapping)\\.cpp\\.o$>")
+target_link_libraries(TesseraTool PRIVATE TesseraToolAst TesseraToolKernel TesseraToolCommands
+                      ${frontend} ${core} clang-cpp MLIR LLVM)
+add_dependencies(TesseraTool TesseraRuntime)
+set_target_properties(TesseraTool PROPERTIES OUTPUT_NAME tessera LINKER_LANGUAGE CXX)

@@ -1,0 +1,155 @@
+#include "frontend/tool/SourceLoops.h"
+
+#include "frontend/marks/Annotations.h"
+
+#include "clang/AST/ASTContext.h"
+#include "clang/AST/Attr.h"
+#include "clang/AST/DynamicRecursiveASTVisitor.h"
+#include "clang/AST/StmtOpenMP.h"
+#include "clang/Lex/Lexer.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace clang;
+
+namespace tessera::tool {
+
+Position positionOf(const SourceManager &sources, SourceLocation where) {
+  if (where.isInvalid())
+    return {};
+  auto [id, offset] = sources.getDecomposedExpansionLoc(where);
+  OptionalFileEntryRef file = sources.getFileEntryRefForID(id);
+  if (!file)
+    return {};
+  return {sources.getFileManager().getCanonicalName(*file).str(), sources.getLineNumber(id, offset),
+          sources.getColumnNumber(id, offset)};
+}
+
+namespace {
+
+constexpr auto isLoop = llvm::IsaPred<ForStmt, WhileStmt, DoStmt, CXXForRangeStmt>;
+
+/// A loop, an OpenMP directive or a marked function.
+struct Construct {
+  Lines lines;
+  bool isMarked = false;
+  std::optional<Position> markAt;
+};
+
+class Index : public DynamicRecursiveASTVisitor {
+public:
+  Index(ASTContext &context, Findings &findings)
+      : context(context), sources(context.getSourceManager()), findings(findings) {}
+
+  /// What starts there, or else the first thing on that line.
+  const Construct *find(const Position &where) const {
+    auto found = constructs.find(where);
+    if (found == constructs.end())
+      found = constructs.lower_bound({where.file, where.line, 0});
+    return found != constructs.end() && found->first.file == where.file &&
+                   found->first.line == where.line
+               ? &found->second
+               : nullptr;
+  }
+
+  bool TraverseDecl(Decl *decl) override {
+    if (!decl || sources.isInSystemHeader(decl->getLocation()))
+      return true;
+    auto *entered = dyn_cast<FunctionDecl>(decl);
+    llvm::SaveAndRestore inside(function, entered ? entered : function);
+    if (entered && entered->doesThisDeclarationHaveABody() && hasMark(annotation::function, ""))
+      for (SourceLocation start : {decl->getLocation(), entered->getBody()->getBeginLoc()})
+        add(start, decl->getSourceRange()).isMarked = true;
+    return DynamicRecursiveASTVisitor::TraverseDecl(decl);
+  }
+
+  bool TraverseLambdaExpr(LambdaExpr *lambda) override {
+    llvm::SaveAndRestore<FunctionDecl *> inside(function, lambda->getCallOperator());
+    return DynamicRecursiveASTVisitor::TraverseLambdaExpr(lambda);
+  }
+
+  bool VisitStmt(Stmt *statement) override {
+    if (!function || (!isLoop(statement) && !isa<OMPExecutableDirective>(statement)))
+      return true;
+    Stmt *body = underDirectives(statement);
+    Construct &construct =
+        add(statement->getBeginLoc(), {statement->getBeginLoc(), body->getEndLoc()});
+    // A loop's mark goes after its directives, since those may stand inside an #ifdef.
+    Stmt *loop = body, *marked = body;
+    if (auto *block = dyn_cast<CompoundStmt>(body)) {
+      marked = statement;
+      for (Stmt *child : block->body())
+        loop = isLoop(underDirectives(child)) ? underDirectives(child) : loop;
+    }
+    if (!isLoop(loop))
+      return true;
+    std::string line = ":" + std::to_string(positionOf(sources, loop->getBeginLoc()).line) + ";";
+    construct.isMarked |= hasMark(annotation::function, "") || hasMark(annotation::loop, line);
+    SourceLocation start = marked->getBeginLoc();
+    if (start.isFileID() || Lexer::isAtStartOfMacroExpansion(start, sources, context.getLangOpts()))
+      construct.markAt = positionOf(sources, start);
+    return true;
+  }
+
+private:
+  static Stmt *underDirectives(Stmt *statement) {
+    for (;;) {
+      auto *directive = dyn_cast<OMPExecutableDirective>(statement);
+      if (directive && directive->hasAssociatedStmt())
+        statement = directive->getRawStmt();
+      else if (auto *attributed = dyn_cast<AttributedStmt>(statement))
+        statement = attributed->getSubStmt();
+      else
+        return statement;
+    }
+  }
+
+  bool hasMark(StringRef prefix, StringRef suffix) const {
+    return llvm::any_of(function->specific_attrs<AnnotateAttr>(), [&](const AnnotateAttr *attr) {
+      return attr->getAnnotation().starts_with(prefix) && attr->getAnnotation().ends_with(suffix);
+    });
+  }
+
+  Construct &add(SourceLocation start, SourceRange range) {
+    Position where = positionOf(sources, start);
+    Position first = positionOf(sources, range.getBegin());
+    Position last = positionOf(sources, sources.getExpansionRange(range.getEnd()).getEnd());
+    if (!where.file.empty() && !findings.texts.contains(where.file))
+      findings.texts[where.file] =
+          sources.getBufferData(sources.getFileID(sources.getExpansionLoc(start)));
+    Lines lines{where.file, first.file == where.file ? first.line : where.line,
+                last.file == where.file ? last.line : where.line};
+    return constructs.try_emplace(where, lines).first->second;
+  }
+
+  ASTContext &context;
+  const SourceManager &sources;
+  Findings &findings;
+  FunctionDecl *function = nullptr;
+  std::map<Position, Construct> constructs;
+};
+
+} // namespace
+
+void placeInSource(ASTContext &context, Findings &findings) {
+  if (findings.loops.empty())
+    return;
+  Index index(context, findings);
+  index.TraverseAST(context);
+  for (Finding &finding : findings.loops) {
+    const Construct *own = index.find(finding.where);
+    finding.source = {own ? own->lines
+                          : Lines{finding.where.file, finding.where.line, finding.where.line}};
+    finding.isMarked = own && own->isMarked;
+    finding.markAt = own ? own->markAt : std::nullopt;
+    for (const SweepShape &sweep : finding.sweeps) {
+      const Construct *called = index.find(sweep.where);
+      if (called && llvm::none_of(finding.source, [&](const Lines &shown) {
+            return shown.file == sweep.where.file && shown.first <= sweep.where.line &&
+                   sweep.where.line <= shown.last;
+          }))
+        finding.source.push_back(called->lines);
+    }
+  }
+}
+
+} // namespace tessera::tool
