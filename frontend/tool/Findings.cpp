@@ -47,7 +47,7 @@ void Findings::merge(Findings other) {
     return std::tuple(loop.where, loop.refusal.has_value(), loop.shape, loop.function);
   };
   std::ranges::move(other.loops, std::back_inserter(loops));
-  std::ranges::stable_sort(loops, {}, key);
+  std::ranges::sort(loops, {}, key);
   loops.erase(std::ranges::unique(loops, {}, key).begin(), loops.end());
   rules.merge(other.rules);
   units.merge(other.units);
