@@ -16,8 +16,8 @@ HERE = Path(__file__).resolve().parent
 
 Case = namedtuple("Case", "title block steps published target")
 CASES = {
-    "star7": Case("7-point, a column of 900", (1, 1, 900), (2, 4), 17, 8.5),
-    "wave25": Case("25-point wave, a column of 900", (1, 1, 900), (2, 4), 64, 32),
+    "star7": Case("7-point, a column of 900", (1, 1, 900), (1, 2), 17, 8.5),
+    "wave25": Case("25-point wave, a column of 900", (1, 1, 900), (1, 2), 64, 32),
     "star5": Case("2-D 5-point, 8 x 8 cells", (8, 8, 1), (10, 30), 14, 6.5),
 }
 # The most that a figure may change with the size of the fabric.

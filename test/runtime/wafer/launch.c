@@ -43,6 +43,9 @@ __attribute__((tessera_stencil)) void heat(double *u, double *v, long nx, long n
 // WIDE: a block of 20x20x40 cells {{.*}}; TESSERA_FABRIC=5x5 would fit
 // RUN: env TESSERA_FABRIC=5x5 %t 40 40 40 1 > /dev/null
 
+// RUN: env TESSERA_FABRIC=3x4 not %t 2000 2000 3 1 2>&1 | FileCheck %s --check-prefix=HUGE
+// HUGE: not enough PE memory: a block of 667x500x3 cells needs {{[0-9]+}} bytes
+
 // RUN: not %t 4 4 4 3000000000 2>&1 | FileCheck %s --check-prefix=STEPS
 // STEPS: error: 3000000000 steps are more than the wafer's limit of 2147483647
 // RUN: env TESSERA_FABRIC=3by4 not %t 4 4 4 1 2>&1 | FileCheck %s --check-prefix=FABRIC
