@@ -334,11 +334,13 @@ private:
     } else if (isa<ConstrainedFPIntrinsic>(call)) {
       return refuse(Refusal::StrictFloatingPoint, call);
     } else if (!hasNoEffect(call)) {
-      out.push_back({.kind = Statement::Opaque,
-                     .condition = condition,
-                     .where = pool.where,
-                     .reason = describeCallee(call),
-                     .origin = originOf(call)});
+      out.push_back(
+          {.kind = Statement::Opaque,
+           .condition = condition,
+           .where = pool.where,
+           .reason = describeCallee(call),
+           .arguments = map_to_vector<0>(call.args(), [&](Value *value) { return valueOf(value); }),
+           .origin = originOf(call)});
       return refuse(Refusal::OpaqueCall, call, out.back().reason);
     }
     return unknown(call);

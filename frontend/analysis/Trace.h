@@ -15,7 +15,7 @@ struct Statement {
     Read,   // `value` is a cell of an array that the code writes
     Write,  // `value` to `address`
     Abort,  // the kernel is right only if this is never reached; `reason` says why
-    Opaque, // a call of `reason`, whose effects are unknown
+    Opaque, // a call of `reason` with `arguments`, whose effects are unknown
     Nested, // `loop`
   };
   Kind kind;
@@ -24,6 +24,7 @@ struct Statement {
   Place where = nullptr;
   Ex address = nullptr, value = nullptr;
   std::string reason;
+  llvm::SmallVector<Ex, 0> arguments;
   /// The call in the region itself that this came from, if any.
   llvm::CallBase *origin = nullptr;
   bool isMove = false;

@@ -226,11 +226,14 @@ private:
 
   /// Whether a refused loop is near enough to be worth a remark: it reads cells a constant apart.
   static bool looksLikeStencil(Trace &trace) {
-    SmallVector<Ex> written;
+    SmallVector<Ex> written, passed;
     forEachStatement(trace.body, [&](const Statement &statement) {
       if (statement.kind == Statement::Write)
         written.push_back(statement.value);
+      append_range(passed, statement.arguments);
     });
+    if (!written.empty())
+      append_range(written, passed);
     DenseMap<Ex, int64_t> offsets;
     return findPart(written, [&](Ex part) {
       std::vector<RangeNeed> unused;
