@@ -6,6 +6,9 @@ foreach(part Plugin Runtime Headers)
   add_library(Tessera::${part} ALIAS Tessera${part})
 endforeach()
 add_executable(Tessera::Tool ALIAS TesseraTool)
+# Ninja compiles a target's files without waiting for a library to link, but does wait for this.
+add_custom_target(TesseraPluginBuilt)
+add_dependencies(TesseraPluginBuilt TesseraPlugin)
 include(${CMAKE_CURRENT_LIST_DIR}/package/TesseraEnable.cmake)
 
 if(NOT PROJECT_IS_TOP_LEVEL)

@@ -42,5 +42,7 @@ function(tessera_enable name)
   target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")
   # target_link_libraries would forbid the project its own calls without PRIVATE or PUBLIC.
   set_property(TARGET ${name} APPEND PROPERTY LINK_LIBRARIES ${libraries})
-  add_dependencies(${name} Tessera::Plugin)
+  if(TARGET TesseraPluginBuilt)
+    add_dependencies(${name} TesseraPluginBuilt)
+  endif()
 endfunction()

@@ -74,7 +74,7 @@ static std::string drawLayout(const Call &call, int64_t size) {
 
   std::string caption = formatv("With each size and count set to {0}, the grid has {1} cells. It "
                                 "takes {2} × {3} PEs of a {4}, "
-                                "with {5} cells on each; this is the corner. ",
+                                "with a block of {5} on each; this is the corner. ",
                                 size, extentsOf(call, {"extent_x", "extent_y", "extent_z"}),
                                 call("width"), call("height"), call.kernel.target,
                                 extentsOf(call, {"block_x", "block_y", "extent_z"}));

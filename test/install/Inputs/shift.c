@@ -10,4 +10,5 @@ int main(void) {
   float u[8] = {1, 2, 4, 8, 16, 32, 64, 128}, v[8] = {0};
   shift(u, v, 8);
   printf("%g %g\n", v[1], v[6]);
+  return 0;
 }
