@@ -90,6 +90,8 @@ static void retarget(Function &function, const Triple &target) {
   function.addFnAttr("target-cpu", target.isX86() ? "x86-64" : "generic");
   function.addFnAttr("target-features", "");
   function.removeFnAttr("tune-cpu");
+  if (function.isDeclaration()) // looking a symbol up on first use takes longer than a small kernel
+    function.addFnAttr(Attribute::NonLazyBind);
 }
 
 void linkHostSupport(Module &module, const HostOptions &options) {

@@ -121,6 +121,14 @@ Plan choosePlan(const Grid &grid, Index threads) {
   else
     (program.rank == 1 ? planLine : planPlane)(grid, cache, plan);
   balance(plan, program, threads);
+
+  // The threads of a band pass its wedges from cache to cache, which a short band doesn't repay.
+  constexpr Index shortestBand = 20'000;
+  Index cycles = 0;
+  for (const Sweep &sweep : sweepsOf(program))
+    cycles += cyclesOf(sweep) * plan.depth;
+  if (cycles < shortestBand && !settings().eager)
+    plan.depth = 0;
   return plan;
 }
 

@@ -24,6 +24,8 @@ struct Plan {
   Index early = 0, late = 0;
   /// The waves by which a column must stay behind the one before it.
   Index lag = 0;
+  /// The slices by which the points of a column start after those of the one before it.
+  Index stagger = 0;
 };
 
 Plan choosePlan(const Grid &grid, Index threads);

@@ -38,7 +38,7 @@ Index pointsOf(const Sweep &sweep) {
   return points;
 }
 
-static Index cyclesOf(const Sweep &sweep) {
+Index cyclesOf(const Sweep &sweep) {
   return pointsOf(sweep) * sweep.cycles / (sweep.lanes * sweep.block);
 }
 

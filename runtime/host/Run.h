@@ -35,6 +35,9 @@ inline void nextStep(const Program &program, Call &call) {
 /// Zero if the box is empty.
 Index pointsOf(const Sweep &sweep);
 
+/// An estimate, for a grid in the first cache.
+Index cyclesOf(const Sweep &sweep);
+
 /// Runs `work` on up to `threads` threads, of which the caller is the first.
 void runOnThreads(const Program &program, Index threads, Team::Work *work, void *context);
 

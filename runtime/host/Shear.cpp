@@ -158,7 +158,7 @@ private:
 bool planShear(const Grid &grid, Index threads, Plan &plan) {
   const Program &program = grid.program;
   const Box &box = grid.placements->box;
-  constexpr Index shortestSide = 48, wave = 16, deepest = 48;
+  constexpr Index shortestSide = 48, wave = 32, deepest = 48;
   if (std::min(box[0].size(), box[1].size()) < shortestSide && !settings().eager)
     return false;
 
@@ -176,14 +176,15 @@ bool planShear(const Grid &grid, Index threads, Plan &plan) {
       .extent = diagonals, .tiles = true, .reach = diagonalReach, .rate = diagonalReach};
   plan.axes[1] = {.extent = box[0], .tiles = true, .reach = rowReach, .rate = rowReach};
 
-  // The diagonals of one step stay in the first cache.
+  // The diagonals of one step stay near the first cache; longer ones have fewer ends.
   plan.sizes[0] = wave;
-  plan.sizes[1] = caches().first / ((wave + 2) * grid.pointBytes) + 1;
+  plan.sizes[1] = caches().first * 3 / 2 / ((wave + 2) * grid.pointBytes) + 1;
   plan.depth = deepest;
   balance(plan, program, threads);
   plan.early = 2 * diagonalReach;
   // A strip takes cells from the one before it only after that has copied them out.
   plan.lag = ceilDiv(plan.depth * diagonalReach, plan.sizes[0]);
+  plan.stagger = program.shear * plan.sizes[1];
   plan.windowBytes = fields * Layout(plan).fieldBytes;
   return true;
 }

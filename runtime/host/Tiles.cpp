@@ -87,8 +87,10 @@ void Tiles::show() const {
   auto size = [&](Index dim) { return plan.sizes[dim] == far ? 0 : plan.sizes[dim]; };
   bool torus = plan.axes[0].torus || plan.axes[1].torus || plan.axes[2].torus;
   // A column can start once the one before it is `lag` + 1 waves ahead.
-  Index waves = ceilDiv(plan.axes[0].extent.size() / plan.chunks + spread[0], plan.sizes[0]);
-  Index atOnce = plan.chunks * std::min(columns, ceilDiv(waves, plan.lag + 1));
+  Index slices =
+      plan.axes[0].extent.size() / plan.chunks + spread[0] - (columns - 1) * plan.stagger;
+  Index delay = (plan.lag + 1) * plan.sizes[0] + plan.stagger;
+  Index atOnce = plan.chunks * std::clamp<Index>(ceilDiv(slices, delay), 1, columns);
   std::fprintf(stderr,
                "tessera: schedule: %s%s, depth=%ld wave=%ld width=%ld length=%ld chunks=%ld, "
                "%ld threads, %ld tiles at once, %ld bytes of scratch\n",

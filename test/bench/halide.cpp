@@ -23,11 +23,12 @@ static Func fuse(const Problem &problem, ImageParam input, int steps) {
   bool isVolume = problem.extents.size() == 3;
   std::vector<Var> point{x, y, z};
   point.resize(problem.extents.size());
-  Expr inside = const_true();
+  Expr inside = cast<bool>(1);
   for (size_t dim = 0; dim < point.size(); ++dim)
     inside = inside && point[dim] > 0 && point[dim] < problem.extents[dim] - 1;
 
-  std::vector<Func> levels{BoundaryConditions::repeat_edge(input)};
+  std::vector<Func> levels(1);
+  levels[0](point) = BoundaryConditions::repeat_edge(input)(point);
   for (int step = 0; step < steps; ++step) {
     Func last = levels.back(), next;
     auto at = [&](int dx, int dy, int dz) -> Expr {
