@@ -98,44 +98,38 @@ private:
     return pool.narrow(wrap(counter, shift - turns * period, period), value->type, true);
   }
 
-  /// `i == 0 ? n - 1 : i - 1` and its like. The guess is confirmed on entry, for every `i`.
+  /// How many cells at one end of a counter's range pass a test, if only they do; or 0.
+  static int64_t cellsAtEnd(const Relation &test, const Polynomial &inwards) {
+    if (test.kind == Relation::Zero)
+      return test.difference == inwards || test.difference == inwards * -1;
+    return test.kind == Relation::Positive ? (test.difference + inwards).constant().value_or(0) : 0;
+  }
+
+  /// `i == 0 ? n - 1 : i - 1` and its like.
   Ex matchChoice(Ex value) {
-    if (!value->is(Instruction::Select) || value->variables.size() != 1 ||
-        value->readsWrittenCells || !is_contained(sweep.counters(), value->variables[0]))
-      return nullptr;
-    Ex counter = value->variables[0];
-    Polynomial extent = plan.extents[counter];
-    std::vector<RangeNeed> unused;
-    auto at = [&](const Polynomial &index, const Polynomial &of) {
-      return of.substitute(
-          [&](Ex symbol) { return symbol == counter ? index : Polynomial::symbol(symbol); });
-    };
+    Ex atom = (*value)[0];
     for (bool edgeIfTrue : {true, false}) {
-      Polynomial edge = polynomialOf(pool, (*value)[edgeIfTrue ? 1 : 2], &unused);
-      Polynomial plain = polynomialOf(pool, (*value)[edgeIfTrue ? 2 : 1], &unused);
-      SmallVector<Literal> tests = pool.literalsOf((*value)[0]);
-      if (tests.size() != 1 || !asShiftedCounter(plain))
+      std::vector<RangeNeed> needs;
+      Polynomial edge = polynomialOf(pool, (*value)[edgeIfTrue ? 1 : 2], &needs);
+      Polynomial plain = polynomialOf(pool, (*value)[edgeIfTrue ? 2 : 1], &needs);
+      std::optional<Relation> test = relationOf(pool, {atom, edgeIfTrue}, &needs);
+      auto shifted = asShiftedCounter(plain);
+      if (!test || !shifted)
         continue;
-      auto test = relationOf(pool, {tests[0].atom, tests[0].holds == edgeIfTrue}, &unused);
+      Ex counter = shifted->first;
+      Polynomial extent = plan.extents[counter];
       for (int64_t side : {-1, 1}) {
         Polynomial end = side < 0 ? 0 : extent - 1;
-        std::optional<int64_t> margin = test ? at(end, test->difference).constant() : std::nullopt;
-        if (!margin || at(end, plain - edge) != extent * side)
+        int64_t cells = cellsAtEnd(*test, (end - Polynomial::symbol(counter)) * side);
+        Polynomial jump = (plain - edge).substitute([&](Ex symbol) {
+          return symbol == counter && cells == 1 ? end : Polynomial::symbol(symbol);
+        });
+        if (cells < 1 || cells > widestWrap || jump != extent * side)
           continue;
-        int64_t cells = test->kind == Relation::Zero       ? *margin == 0
-                        : test->kind == Relation::Positive ? *margin
-                                                           : 0;
-        if (cells < 1 || cells > widestWrap)
-          continue;
-        Polynomial origin = plain - Polynomial::symbol(counter) - side * cells;
-        Ex wrapped = pool.narrow(pool.add(wrap(counter, side * cells, extent), origin.toExpr(pool)),
-                                 value->type, true);
-        confirmations.push_back(
-            {pool.both(sweep.condition, pool.negate(pool.equal(value, wrapped))),
-             {},
-             value->where,
-             "an index does not wrap around as it seemed to"});
-        return wrapped;
+        plan.require(sweep, needs, sweep.condition);
+        Ex origin = (shifted->second - side * cells).toExpr(pool);
+        return pool.narrow(pool.add(wrap(counter, side * cells, extent), origin), value->type,
+                           true);
       }
     }
     return nullptr;
@@ -153,7 +147,6 @@ private:
               wrapped.replace(value, match);
       });
     sweep.rewrite(wrapped);
-    append_range(sweep.checks, confirmations);
   }
 
   struct Case {
@@ -271,7 +264,6 @@ private:
   ExprPool &pool;
   Sweep &sweep;
   Rotation rotation;
-  std::vector<Check> confirmations;
 };
 
 } // namespace

@@ -127,6 +127,10 @@ public:
       needs.push_back({span - trips * stride, 0, 0});
       span = trips, stride = 1;
     }
+    // A pointer's stride is the size of a cell, and no colouring.
+    std::optional<Polynomial> cells = span.exactQuotient(stride);
+    if (cells && any_of(test.atom->operands, [](Ex side) { return side->kind == Expr::Offset; }))
+      span = *cells, stride = 1;
     loop.stride = stride;
     for (Ex side : test.atom->operands) {
       std::vector<RangeNeed> same;

@@ -263,7 +263,7 @@ private:
     bool hasPieces = whole.trace->timeLoop ||
                      count_if(whole.trace->body, [](const Statement &s) { return s.loop; });
     bool isParallel = parallelBodyOf(call) || isParallelBody(bodyOf(call));
-    if (isParallel && (whole.trace->timeLoop || !parallelBodyOf(call)) &&
+    if (isParallel && (whole.trace->timeLoop || whole.refusal()->reason == Refusal::OpaqueCall) &&
         FunctionLifter(compilation, compiler, bodyOf(call)).liftPieces(nullptr, request))
       return true;
     if (hasPieces && request.isMarked && ++exposed < 64 && expose(call)) {

@@ -18,7 +18,7 @@ static StringRef calleeName(const Instruction &instruction) {
 }
 
 Function *parallelBodyOf(const Instruction &instruction) {
-  if (calleeName(instruction) != "__kmpc_fork_call")
+  if (!is_contained({"__kmpc_fork_call", "__kmpc_fork_teams"}, calleeName(instruction)))
     return nullptr;
   return dyn_cast<Function>(instruction.getOperand(2));
 }
@@ -105,10 +105,10 @@ RuntimeCall classify(StringRef name) {
       .StartsWith("__kmpc_dispatch_init_", RuntimeCall::DispatchInit)
       .StartsWith("__kmpc_dispatch_next_", RuntimeCall::DispatchNext)
       .Cases({"__kmpc_reduce", "__kmpc_reduce_nowait"}, RuntimeCall::Reduce)
-      .Cases({"__kmpc_single", "__kmpc_master"}, RuntimeCall::Yes)
+      .Cases({"__kmpc_single", "__kmpc_master", "__kmpc_masked"}, RuntimeCall::Yes)
       .Cases({"__kmpc_for_static_fini", "__kmpc_dispatch_deinit", "__kmpc_barrier", "__kmpc_flush",
               "__kmpc_end_reduce", "__kmpc_end_reduce_nowait", "__kmpc_end_single",
-              "__kmpc_end_master"},
+              "__kmpc_end_master", "__kmpc_end_masked"},
              RuntimeCall::Nothing)
       .Default(RuntimeCall::Other);
 }

@@ -36,7 +36,7 @@ struct Comb {
 struct Interval {
   std::uintptr_t begin, end;
   int64_t label;
-  bool written, hasGaps;
+  bool written;
   Comb combs[maxRank];
 };
 
@@ -55,16 +55,16 @@ bool interleave(const Interval &first, const Interval &second) {
 
 class Intervals {
 public:
-  Intervals() = default;
+  /// A coarse list joins ascending rows across their gaps. It is quick, but may see false overlaps.
+  explicit Intervals(bool isCoarse) : isCoarse(isCoarse) {}
   Intervals(const Intervals &) = delete;
   ~Intervals() { release(); }
 
   bool add(const Interval &next) {
-    // Rows of one allocation join up, which keeps the list short.
-    if (Interval *last = count ? &all[count - 1] : nullptr;
-        last && last->label == next.label && last->end == next.begin &&
-        last->written == next.written && !last->hasGaps && !next.hasGaps) {
-      last->end = next.end;
+    Interval *last = count ? &all[count - 1] : nullptr;
+    if (isCoarse && last && last->label == next.label && last->end <= next.begin &&
+        last->written == next.written) {
+      *last = {last->begin, next.end, next.label, next.written};
       return true;
     }
     if (count == capacity) {
@@ -103,6 +103,7 @@ private:
   static constexpr int64_t fewCount = 32;
   Interval few[fewCount], *all = few;
   int64_t count = 0, capacity = fewCount;
+  bool isCoarse;
 };
 
 /// The cells behind one entry of a field's tables, or all of them, from address zero. False if rows
@@ -116,10 +117,8 @@ bool describeBlock(const Field &field, Interval &block) {
     for (Comb &inner : block.combs)
       if (inner.period && steps > 0 && along.stride % inner.period)
         inner = {};
-    if (along.stride > bytes) {
+    if (along.stride > bytes)
       block.combs[dim] = {along.stride, bytes};
-      block.hasGaps = true;
-    }
     if (steps > 0 && (along.stride < bytes || __builtin_mul_overflow(steps, along.stride, &reach) ||
                       __builtin_add_overflow(bytes, reach, &bytes)))
       return false;
@@ -138,12 +137,8 @@ bool addPart(Intervals &intervals, const Field &field, Interval block, int64_t d
   const Dimension &along = field.dimensions[dim];
   auto table = std::uintptr_t(at + along.lower * along.stride);
   std::uintptr_t last = table + (along.upper - along.lower - 1) * along.stride;
-  if (!intervals.add({table,
-                      last + sizeof(char *),
-                      block.label,
-                      false,
-                      true,
-                      {{along.stride, sizeof(char *)}}}))
+  if (!intervals.add(
+          {table, last + sizeof(char *), block.label, false, {{along.stride, sizeof(char *)}}}))
     return false;
   for (int64_t index = along.lower; index < along.upper; ++index)
     if (!addPart(intervals, field, block, dim + 1,
@@ -152,37 +147,51 @@ bool addPart(Intervals &intervals, const Field &field, Interval block, int64_t d
   return true;
 }
 
-} // namespace
+/// A message with up to two labels; none if `format` is null.
+struct Fault {
+  const char *format;
+  int64_t first, second;
+};
 
-int tesseraEnter(Site *site, const Field *fields, const Span *spans, int64_t spanCount) {
-  auto refuse = [&](const char *format, int64_t first, int64_t second) {
-    char reason[256];
-    std::snprintf(reason, sizeof reason, format, site->labels[first].name,
-                  site->labels[second].name);
-    tesseraRefuse(site, reason);
-    return 0;
-  };
-  Intervals intervals;
-  for (int64_t label = 0; label < site->fieldCount + spanCount; ++label) {
+Fault findFault(const Site &site, const Field *fields, const Span *spans, int64_t spanCount,
+                bool isCoarse) {
+  Intervals intervals(isCoarse);
+  for (int64_t label = 0; label < site.fieldCount + spanCount; ++label) {
     bool added = true;
-    if (label >= site->fieldCount) {
-      const Span &span = spans[label - site->fieldCount];
+    if (label >= site.fieldCount) {
+      const Span &span = spans[label - site.fieldCount];
       auto begin = std::uintptr_t(span.begin);
       added =
           span.bytes <= 0 || intervals.add({begin, begin + span.bytes, label, span.written != 0});
     } else if (!fields[label].empty()) {
       Interval block{0, 0, label, fields[label].written != 0};
       if (!describeBlock(fields[label], block))
-        return refuse("the rows of %s run backwards or into each other", label, label);
+        return {"the rows of %s run backwards or into each other", label, label};
       added = addPart(intervals, fields[label], block, 0, fields[label].origin);
     }
     if (!added)
-      return refuse("no memory to check %s", label, label);
+      return {"no memory to check %s", label, label};
   }
-  int64_t first = 0, second = 0;
-  if (intervals.findOverlap(first, second))
-    return refuse(first == second ? "the rows of %s overlap" : "%s overlaps %s", first, second);
-  return 1;
+  Fault fault{};
+  if (intervals.findOverlap(fault.first, fault.second))
+    fault.format = fault.first == fault.second ? "the rows of %s overlap" : "%s overlaps %s";
+  return fault;
+}
+
+} // namespace
+
+int tesseraEnter(Site *site, const Field *fields, const Span *spans, int64_t spanCount) {
+  Fault fault{};
+  for (bool isCoarse : {true, false}) {
+    fault = findFault(*site, fields, spans, spanCount, isCoarse);
+    if (!fault.format)
+      return 1;
+  }
+  char reason[256];
+  std::snprintf(reason, sizeof reason, fault.format, site->labels[fault.first].name,
+                site->labels[fault.second].name);
+  tesseraRefuse(site, reason);
+  return 0;
 }
 
 void tesseraRefuse(Site *site, const char *reason) {

@@ -6,6 +6,7 @@ fall back. A failure is shrunk by dropping statements, and printed with its seed
 import argparse
 import os
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -258,12 +259,13 @@ def check(programs, mode, target, folder):
     results = []
     for flags in [plugin] + [[]] * (target == "host"):
         result = run(compiler + flags + ["-o", folder / "program"])
-        if result.returncode == 1 and target != "host" and "Stack dump" not in result.stderr:
-            return None, "refused"
         if result.returncode == 0:
             threads = str(1 + programs[0].seed % 5)
             result = run([folder / "program"], TESSERA_LOG="1", OMP_NUM_THREADS=threads,
                          OMP_WAIT_POLICY="passive", TESSERA_FABRIC="5x4")
+        refuses = "error: " in result.stderr and not re.search("verify|Stack dump|\\.csl:", result.stderr)
+        if refuses and target != "host":
+            return None, "refused"
         if result.returncode:
             return f"status {result.returncode}: {result.stderr[-1500:]}", ""
         results.append(result)
