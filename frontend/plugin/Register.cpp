@@ -8,12 +8,13 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
-/// Another compiler loads Clang 22's library beside its own. The plugin would register there, where
-/// nobody looks, and the marks would be ignored in silence.
+/// Any compiler can load the plugin, since Clang 22's library comes along. Another Clang would then
+/// crash, or ignore the marks in silence.
 __attribute__((constructor(101))) static void requireOwnClang() {
-  void *program = dlopen(nullptr, RTLD_LAZY);
-  if (dlsym(program, "_ZN5clang19getClangFullVersionB5cxx11Ev") ==
-      reinterpret_cast<void *>(&clang::getClangFullVersion))
+  auto *fullVersion = reinterpret_cast<decltype(&clang::getClangFullVersion)>(
+      dlsym(dlopen(nullptr, RTLD_LAZY), "_ZN5clang19getClangFullVersionB5cxx11Ev"));
+  if (fullVersion &&
+      fullVersion().find("version " CLANG_VERSION_MAJOR_STRING ".") != std::string::npos)
     return;
   std::fputs("error: Tessera needs Clang 22, so compile with clang-22 or clang++-22\n", stderr);
   _exit(1);

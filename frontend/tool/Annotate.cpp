@@ -145,6 +145,12 @@ Error annotate(const Findings &findings, AnnotateSettings settings, raw_ostream 
   }
   std::erase_if(marks, [](const auto &entry) { return entry.second.empty(); });
 
+  for (const Finding &loop : findings.loops)
+    if (loop.waferObstacle && loop.markAt && marks.contains(loop.markAt->file) &&
+        marks[loop.markAt->file].contains(*loop.markAt))
+      errs() << displayName(loop.where)
+             << ": for the host only; a wafer build needs 'annotate --target=wse3' instead\n";
+
   size_t count = 0;
   for (const auto &[file, places] : marks) {
     MarkedFile marked(findings.texts.at(file), places);

@@ -126,10 +126,7 @@ Status emit(const Project &project, const Options &options) {
 Status run(const Project &project, const Options &options) {
   if (emitCommand)
     return emit(project, options);
-  Depth depth = reportCommand                           ? Depth::Schedules
-                : scanCommand || options.targetsWafer() ? Depth::Verdicts
-                                                        : Depth::Loops;
-  Findings findings = analyse(project, options, depth);
+  Findings findings = analyse(project, options, reportCommand ? Depth::Schedules : Depth::Verdicts);
   if (scanCommand) {
     (asJson ? printScanAsJson : printScan)(findings, outs());
     outs().flush();

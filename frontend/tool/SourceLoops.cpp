@@ -31,6 +31,7 @@ constexpr auto isLoop = llvm::IsaPred<ForStmt, WhileStmt, DoStmt, CXXForRangeStm
 /// A loop, an OpenMP directive or a marked function.
 struct Construct {
   Lines lines;
+  std::string function;
   bool isMarked = false;
   std::optional<Position> markAt;
 };
@@ -56,6 +57,7 @@ public:
       return true;
     auto *entered = dyn_cast<FunctionDecl>(decl);
     llvm::SaveAndRestore inside(function, entered ? entered : function);
+    llvm::SaveAndRestore insideNamed(named, entered ? entered : named);
     if (entered && entered->doesThisDeclarationHaveABody() && hasMark(annotation::function, ""))
       for (SourceLocation start : {decl->getLocation(), entered->getBody()->getBeginLoc()})
         add(start, decl->getSourceRange()).isMarked = true;
@@ -118,13 +120,15 @@ private:
           sources.getBufferData(sources.getFileID(sources.getExpansionLoc(start)));
     Lines lines{where.file, first.file == where.file ? first.line : where.line,
                 last.file == where.file ? last.line : where.line};
-    return constructs.try_emplace(where, lines).first->second;
+    return constructs.try_emplace(where, lines, named ? named->getNameAsString() : "")
+        .first->second;
   }
 
   ASTContext &context;
   const SourceManager &sources;
   Findings &findings;
-  FunctionDecl *function = nullptr;
+  /// The innermost function, and the innermost that is not a lambda.
+  FunctionDecl *function = nullptr, *named = nullptr;
   std::map<Position, Construct> constructs;
 };
 
@@ -139,6 +143,9 @@ void placeInSource(ASTContext &context, Findings &findings) {
     const Construct *own = index.find(finding.where);
     finding.source = {own ? own->lines
                           : Lines{finding.where.file, finding.where.line, finding.where.line}};
+    // The IR may have had the loop inlined into a caller.
+    if (own && !own->function.empty())
+      finding.function = own->function;
     finding.isMarked = own && own->isMarked;
     finding.markAt = own ? own->markAt : std::nullopt;
     for (const SweepShape &sweep : finding.sweeps) {

@@ -113,8 +113,7 @@ void Survey::sawKernel(const lift::Region &region, const lift::Plan &plan, Opera
   });
   if (const SweepShape *widest = finding.widestSweep())
     finding.shape = widest->describe() + "; " + finding.shape;
-  if (depth >= Depth::Verdicts)
-    tryWafer(module, finding);
+  tryWafer(module, finding);
   // The host takes any kernel, so only its schedule is worth the time.
   if (depth >= Depth::Schedules)
     finding.hostSummary =

@@ -12,11 +12,9 @@ struct Compilation;
 
 namespace tessera::tool {
 
-/// Each level costs more than the one before, and includes it.
 enum class Depth : uint8_t {
-  Loops,     // where the kernels are
-  Verdicts,  // whether the wafer takes them
-  Schedules, // what the host does with them, and what the rules did
+  Verdicts,  // which targets take each loop
+  Schedules, // also what the host does with it, and what the rules did
 };
 
 class Survey : public Observer {
