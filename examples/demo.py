@@ -34,7 +34,8 @@ def compare_host(folder: Path, side: int, steps: int) -> bool:
     print(f"\nHost: {side}^3 cells, {steps} steps, the best of three runs", flush=True)
     rounds = [[run(build, side, steps, folder / build) for build in ("plain", "host")]
               for _ in range(3)]
-    (plain, _), (host, log) = map(min, zip(*rounds))
+    plain, _ = min(times[0] for times in rounds)
+    host, log = min(times[1] for times in rounds)
     same = filecmp.cmp(folder / "plain", folder / "host", shallow=False)
     print(f"  {log}\n  plain {plain:.3f} s, Tessera {host:.3f} s: speed-up {plain / host:.1f}x")
     print(f"  agreement with plain: {'the same bits' if same else 'DIFFERENT'}")
@@ -57,7 +58,8 @@ def main() -> int:
     for build, flags in FLAGS.items():
         command = ["clang++-22", "-O3", "-march=native", "-fopenmp", "heat.cpp", *flags]
         print(f"{build}: {' '.join(command)}", flush=True)
-        subprocess.run(command + ["-o", str(OUT / build)], cwd=EXAMPLES, env=ENVIRONMENT, check=True)
+        command += ["-o", str(OUT / build)]
+        subprocess.run(command, cwd=EXAMPLES, env=ENVIRONMENT, check=True)
     with tempfile.TemporaryDirectory() as folder:
         agree = [compare_host(Path(folder), side, 64), compare_wafer(Path(folder), 24, 10)]
     print(f"\nThe CSL is in {OUT / 'csl' / 'heat'}")

@@ -128,6 +128,27 @@ private:
     return any_of(value.symbols(), [&](Ex symbol) { return symbol->uses(counter); });
   }
 
+  /// Whether a loop's length is the number of tiles in one of the spans, as OpenMP computes it.
+  bool countsTiles(const Loop &loop, const Polynomial &length, const Polynomial &size,
+                   ArrayRef<Polynomial> spans) {
+    Ex count = length.toExpr(pool);
+    count = count->is(Instruction::SExt) ? (*count)[0] : count;
+    if (loop.stride != 1 || !(count->is(Instruction::SDiv) || count->is(Instruction::UDiv)))
+      return false;
+    std::vector<RangeNeed> needs;
+    Polynomial dividend = polynomialOf(pool, (*count)[0], &needs);
+    if (polynomialOf(pool, (*count)[1], &needs) != size ||
+        !is_contained(spans, dividend - size + 1))
+      return false;
+    // A negative dividend leaves the box empty, and the source's loop too unless it is unsigned.
+    if (count->is(Instruction::UDiv))
+      needs.push_back({dividend, 0, INT64_MAX});
+    for (const RangeNeed &need : needs)
+      plan.checks.push_back({pool.both(guard(), need.violated(pool)), plan.countersOf(sweep),
+                             loop.where, "the number of tiles wraps around"});
+    return true;
+  }
+
   /// Joins a loop over tiles with the loop over one tile's cells.
   bool mergeTiles(size_t outerIndex, size_t innerIndex) {
     Loop &outer = nest[outerIndex], &inner = nest[innerIndex];
@@ -145,7 +166,8 @@ private:
       return false;
     // The tiles cover as many cells as fit in them, which the usual bounds make plain.
     for (const Polynomial &span : outer.spans)
-      if (outer.stride != size || !is_contained(spans, span))
+      if (outer.stride == size ? !is_contained(spans, span)
+                               : !countsTiles(outer, span, size, spans))
         spans.push_back(Polynomial::symbol(pool.divide((span + outer.stride - 1).toExpr(pool),
                                                        outer.stride.toExpr(pool))) *
                         size);

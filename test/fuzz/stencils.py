@@ -94,7 +94,7 @@ class Program:
         ]
         own = self.at(sources[0], here)
         extras = [f"w[{here[-1]} % 3]", f"({here[0]} == 2 ? {own} : 1)", f"T({here[-1]} % 4) / 4"]
-        extras += [f"sqrtf(fabsf(float({own})))", "clock"] if self.real else [f"{own} / ({own} | 1)"]
+        extras += [f"sqrtf(fabsf({own}))", "clock"] if self.real else [f"{own} / ({own} | 1)"]
         terms += self.rng.sample(extras, self.rng.choice([0, 0, 1]))
         return " + ".join(terms)
 
@@ -166,7 +166,8 @@ class Program:
         if self.layout == "flat" and not self.pad and self.rng.random() < 0.5:
             cells = " * ".join(f"n{d}" for d in range(self.rank))
             return f"memmove({to}, {source}, sizeof(T) * {cells});"
-        return "\n".join(self.loops("fixed", "") + [f"{self.at(to, here)} = {self.at(source, here)};"])
+        assignment = f"{self.at(to, here)} = {self.at(source, here)};"
+        return "\n".join(self.loops("fixed", "") + [assignment])
 
     def swap(self):
         if len(self.grids) == 3 and self.rng.random() < 0.5:
@@ -200,6 +201,9 @@ class Program:
     def source(self):
         pointer = "T **" if self.layout == "rows" else "T *"
         subscripts = list(AXES[: self.rank])
+        parameters = ", ".join(f"I {name}" for name in subscripts)
+        cells = " * ".join([f"n{d}" for d in range(self.rank - 1)] + ["pitch"])
+        calls = ", ".join(f"call({n[0]}, {n[1]}, {n[2]}, {steps})" for n, steps in self.calls)
         body = "\n".join(self.statements)
         shift = {"alias": "a", "overlap": "a + 1"}.get(self.miss, "b")
         grids = f"a, {shift}, c"
@@ -210,10 +214,10 @@ namespace p{self.seed} {{
 using T = {self.cell};
 using I = {self.counter};
 {'' if self.marked_loop else '[[tessera::stencil]]'}
-void kernel{self.seed}({pointer}a, {pointer}b, {pointer}c, const T *w, T *log, T alpha, I n0, I n1, I n2,
-    int steps, double *out) {{
+void kernel{self.seed}({pointer}a, {pointer}b, {pointer}c, const T *w, T *log, T alpha,
+    I n0, I n1, I n2, int steps, double *out) {{
   I pitch = n{self.rank - 1} + {self.pad};
-  auto index = [&]({', '.join(f'I {name}' for name in subscripts)}) {{ return {self.flatten(subscripts)}; }};
+  auto index = [&]({parameters}) {{ return {self.flatten(subscripts)}; }};
   {'T' if self.real else 'unsigned'} total = 0;
   float largest = 0, clock = 1;
   int t = 0;
@@ -225,7 +229,7 @@ void kernel{self.seed}({pointer}a, {pointer}b, {pointer}c, const T *w, T *log, T
 }}
 void call(int n0, int n1, int n2, int steps) {{
   long pitch = n{self.rank - 1} + {self.pad};
-  long count = {' * '.join([f'n{d}' for d in range(self.rank - 1)] + ['pitch'])} + {int(self.miss == 'overlap')};
+  long count = {cells} + {int(self.miss == 'overlap')};
   T *a = noise<T>(count), *b = noise<T>(count), *c = noise<T>(count), *log = noise<T>(steps);
   T *w = noise<T>(3, {0.125 if self.real else 1});
   double out[4];
@@ -233,7 +237,7 @@ void call(int n0, int n1, int n2, int steps) {{
   printf("{self.seed}:"), show(a, count), show(b, count), show(c, count), show(log, steps);
   show(out, 4), puts("");
 }}
-const bool ran = ({', '.join(f'call({n[0]}, {n[1]}, {n[2]}, {steps})' for n, steps in self.calls)}, true);
+const bool ran = ({calls}, true);
 }}
 """
 
@@ -263,8 +267,8 @@ def check(programs, mode, target, folder):
             threads = str(1 + programs[0].seed % 5)
             result = run([folder / "program"], TESSERA_LOG="1", OMP_NUM_THREADS=threads,
                          OMP_WAIT_POLICY="passive", TESSERA_FABRIC="5x4")
-        refuses = "error: " in result.stderr and not re.search("verify|Stack dump|\\.csl:", result.stderr)
-        if refuses and target != "host":
+        is_fault = re.search(r"verify|Stack dump|\.csl:", result.stderr)
+        if target != "host" and "error: " in result.stderr and not is_fault:
             return None, "refused"
         if result.returncode:
             return f"status {result.returncode}: {result.stderr[-1500:]}", ""
