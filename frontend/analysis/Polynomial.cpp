@@ -71,7 +71,7 @@ Polynomial Polynomial::termsWith(function_ref<bool(Ex)> test) const {
 
 Polynomial Polynomial::coefficientOf(Ex symbol) const {
   Polynomial result;
-  for (auto term : sum) {
+  for (const auto &term : sum) {
     Monomial factors = term.first;
     if (auto *found = find(factors, symbol); found != factors.end()) {
       factors.erase(found);

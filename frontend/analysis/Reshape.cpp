@@ -157,7 +157,7 @@ private:
         find_if(inner.spans, [&](const Polynomial &span) { return !uses(span, outer.counter); });
     if (inner.stride != 1 || inner.descends || outer.descends || own == inner.spans.end())
       return false;
-    Polynomial size = *own;
+    const Polynomial &size = *own;
     std::vector<Polynomial> spans;
     for (const Polynomial &span : inner.spans)
       if (span != size && uses(spans.emplace_back(span + size * tile), outer.counter))
@@ -186,7 +186,7 @@ private:
                    pool.subtract(cell, pool.multiply(tileOfCell, size.toExpr(pool))));
     inner.first = inner.first - inner.first.coefficientOf(outer.counter) * tile;
     inner.counter = cell;
-    inner.spans = spans;
+    inner.spans = std::move(spans);
     sweep.reordered |= innerIndex != outerIndex + 1;
     tileNumbers.insert(tileOfCell);
     nest.erase(nest.begin() + outerIndex);
