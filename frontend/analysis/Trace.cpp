@@ -321,6 +321,24 @@ private:
     return value;
   }
 
+  bool setsThreadsOnce(CallBase &call, Ex condition) {
+    Ex count = valueOf(call.getArgOperand(0)), when = surely(condition);
+    llvm::Loop *loop = nest.getLoopFor(call.getParent());
+    bool isOnFirstStep = when == pool.negate(surely(pool.negate(condition))) &&
+                         (!loop || (loop->isOutermost() && loop->getLoopLatch() &&
+                                    dominators.dominates(call.getParent(), loop->getLoopLatch())));
+    // Inside a parallel region it would only concern regions nested in that one.
+    bool isInTeam = false;
+    for (Place place = pool.where; place; place = place->getInlinedAt())
+      isInTeam |= copy.parallelBodies.contains(place->getScope()->getSubprogram());
+    if (!trace.threadSetting && count->isInvariant() && isOnFirstStep && !isInTeam) {
+      trace.threadSetting = {count, when};
+      threadsAreSet = condition;
+    }
+    return trace.threadSetting && trace.threadSetting->count == count &&
+           pool.implies(condition, threadsAreSet);
+  }
+
   Ex traceCall(CallBase &call, Ex condition, Statements &out) {
     StringRef name = call.getCalledOperand()->getName();
     auto argument = [&](unsigned index) { return valueOf(call.getArgOperand(index)); };
@@ -333,7 +351,8 @@ private:
       trace.threadCount = argument(2);
     } else if (isa<ConstrainedFPIntrinsic>(call)) {
       return refuse(Refusal::StrictFloatingPoint, call);
-    } else if (!hasNoEffect(call)) {
+    } else if (!hasNoEffect(call) &&
+               !(name == "omp_set_num_threads" && setsThreadsOnce(call, condition))) {
       out.push_back(
           {.kind = Statement::Opaque,
            .condition = condition,
@@ -360,7 +379,7 @@ private:
   /// The variables of the loops being traced, outermost first, with their first values.
   std::vector<std::pair<Ex, Ex>> firstValues;
   DenseSet<std::tuple<Ex, int64_t, unsigned>> touched;
-  Ex survivedSoFar;
+  Ex survivedSoFar, threadsAreSet = nullptr;
   Instruction *localArray = nullptr;
 };
 

@@ -93,6 +93,12 @@ struct Trace {
   Ex exit = nullptr;
   /// What a `num_threads` clause asks for, or null.
   Ex threadCount = nullptr;
+  /// A call of `omp_set_num_threads` that the first step makes if `when` holds, and that later
+  /// ones can only repeat.
+  struct ThreadSetting {
+    Ex count, when;
+  };
+  std::optional<ThreadSetting> threadSetting;
 };
 
 /// Fills the trace. On a refusal it goes on as far as it can, so that all opaque calls are found.

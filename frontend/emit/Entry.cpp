@@ -118,6 +118,8 @@ private:
   void loadScalars() {
     SmallVector<Ex> roots = finalValuesOf(plan);
     append_range(roots, ArrayRef{plan.entered, plan.works, plan.again, plan.trace.threadCount});
+    if (const auto &setting = plan.trace.threadSetting)
+      append_range(roots, ArrayRef{setting->count, setting->when});
     append_range(roots, spec.scalars);
     append_range(roots, plan.series);
     auto addSymbols = [&](const Polynomial &value) { append_range(roots, value.symbols()); };
@@ -319,6 +321,10 @@ private:
     if (spec.verifyWithin)
       builder.CreateStore(evaluate.call("tesseraSnapshot", builder.getPtrTy(), {site, fields}),
                           snapshot);
+    if (const auto &setting = plan.trace.threadSetting)
+      evaluate.when(evaluate(setting->when), [&] {
+        evaluate.call("omp_set_num_threads", builder.getVoidTy(), evaluate(setting->count));
+      });
     Value *usualThreads = nullptr;
     if (plan.trace.threadCount && plan.trace.threadCount->isInvariant()) {
       usualThreads = evaluate.call("omp_get_max_threads", builder.getInt32Ty(), {});

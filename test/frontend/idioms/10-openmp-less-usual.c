@@ -1,10 +1,14 @@
 // `target` with no device, `lastprivate`, a reduction by hand, and a team from the caller.
 // RUN: %same %s -fopenmp | FileCheck %s
+// CHECK: took 'setsThreads' for host: a time loop
 // CHECK: tessera: offloaded: host
+// CHECK: tessera: setsThreads: host
 // CHECK: tessera: lastValue: host
 // CHECK: tessera: byHand: host
 // CHECK: tessera: orphaned: host
 #include "trials.h"
+
+#include <omp.h>
 
 #define SWEEP                                                                                      \
   for (int y = 1; y < n; ++y)                                                                      \
@@ -19,6 +23,14 @@ STENCIL void offloaded(double *a, double *b, int n, int steps) {
     double *t = a;
     a = b;
     b = t;
+  }
+}
+
+STENCIL void setsThreads(double *a, double *b, int n, int steps) {
+  for (int s = 0; s < steps; ++s) {
+    omp_set_num_threads(n % 3 + 1);
+#pragma omp parallel for
+    SWEEP CELL;
   }
 }
 
@@ -50,6 +62,8 @@ STENCIL void orphaned(double *a, double *b, int n) {
 static void trial(int n, int steps) {
   double *a = doubles(n * n), *b = doubles(n * n);
   offloaded(a, b, n, steps);
+  setsThreads(b, a, n, steps);
+  printf(" %d", omp_get_max_threads());
   printf(" %a", lastValue(a, b, n));
   printf(" %a", byHand(b, a, n));
 #pragma omp parallel num_threads(3)
