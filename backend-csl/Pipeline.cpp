@@ -44,7 +44,10 @@ static std::string summarize(csl::ModuleOp layout, StringRef target) {
     hasScalarLoops |= isa<scf::ForOp>(op);
   });
   auto launch = layout->getAttrOfType<DictionaryAttr>(csl_stencil::launchAttrName);
-  std::string summary = "CSL for " + target.str() + ", a block on each PE";
+  bool isSpread = !launch.getAs<ArrayAttr>("axes").empty();
+  std::string summary = "CSL for " + target.str() +
+                        (isSpread ? ", a block on each PE"
+                                  : ", all on one PE, as no sweep has only regular subscripts");
   if (launch.getAs<BoolAttr>("can_stream").getValue())
     summary += " or a column summed on arrival";
   if (vectors)

@@ -155,9 +155,11 @@ void SweepConverter::addDim(Address &address, const AccessPlan &access, const La
     return moveBy(geometry.derived("cell", min(max(cell, 0), last)) + below);
   }
   address.isComputed = true;
+  // A wrap's result has its offset in it already.
+  int64_t offset = subscript.kind == Subscript::Wrapped ? subscript.origin : subscript.offset;
   Int start = geometry.argument(
       onAxis ? "origin_" + axisName(dim.axis).str() : "start_of_" + userNameOf(buffer), origin, 64);
-  Int cell = (Int(builder, pe.values.lookup(subscript.index)) + subscript.offset - start)
+  Int cell = (Int(builder, pe.values.lookup(subscript.index)) + offset - start)
                  .clamp(0, geometry.derived("last_cell", last, 32).toBits(64))
                  .toBits(32);
   if (dim.crossesFabric()) {

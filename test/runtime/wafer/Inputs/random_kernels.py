@@ -281,8 +281,9 @@ class RandomKernel(Builder):
                        target, at)
 
         def record(point, _):
-            self.write(self.read(target, listed(point[0])), self.floats(STEPS, 4),
-                       [(self.step, 0), (point[0], 0)])
+            weight = self.read(self.floats(4), [(self.wrap(point[0], -1, self.constant(4)), 0)])
+            heard = self.binary("mulf", self.read(target, listed(point[0])), weight)
+            self.write(heard, self.floats(STEPS, 4), [(self.step, 0), (point[0], 0)])
         self.sweep([(self.constant(0), self.constant(4))], inject, ordered=True)
         self.sweep([(self.constant(0), self.constant(4))], record)
 
