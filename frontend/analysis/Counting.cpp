@@ -17,10 +17,14 @@ static std::optional<Polynomial> stepOf(ExprPool &pool, const Loop &loop, const 
   if (!carried.variable->type->isIntegerTy() || carried.variable->isCondition())
     return std::nullopt;
   std::vector<RangeNeed> needs;
-  Polynomial step = polynomialOf(pool, carried.next, &needs) - polynomialOf(pool, carried.variable);
-  // A need inside the sum would make the step itself doubtful. One for the whole is only wrapping.
-  mayWrap = !needs.empty();
-  if (needs.size() > 1 || any_of(step.symbols(), [&](Ex symbol) { return variesIn(loop, symbol); }))
+  Polynomial next = polynomialOf(pool, carried.next, &needs);
+  // A need for the whole sum is only wrapping. One inside it would make the step itself doubtful,
+  // so that part stays a symbol.
+  mayWrap = needs.size() == 1 && needs[0].value == next && carried.next->type != pool.word;
+  if (!mayWrap && !needs.empty())
+    next = polynomialOf(pool, carried.next);
+  Polynomial step = next - polynomialOf(pool, carried.variable);
+  if (any_of(step.symbols(), [&](Ex symbol) { return variesIn(loop, symbol); }))
     return std::nullopt;
   if (mayWrap && !carried.next->is(Instruction::Add) && !carried.next->is(Instruction::Sub))
     return std::nullopt;

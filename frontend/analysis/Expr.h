@@ -39,6 +39,10 @@ struct Expr {
     Wrap,     // operand 0, moved by the period in operand 1 to lie in [0, period)
   };
 
+  /// The `code` of a Load that gives a variable of the copy its first value. Any other Load of that
+  /// address reaches it behind the variable's back, which the checks on entry must see.
+  static constexpr unsigned firstValue = 1;
+
   Kind kind = Input;
   llvm::Type *type = nullptr;
   llvm::SmallVector<Ex, 3> operands;

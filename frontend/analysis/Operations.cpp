@@ -15,16 +15,19 @@ namespace tessera::lift {
 bool isSupported(Type *type) {
   if (type->isIntegerTy())
     return is_contained({1U, 8U, 16U, 32U, 64U}, type->getIntegerBitWidth());
-  return type->isFloatTy() || type->isDoubleTy() || type->isPointerTy();
+  return type->isFloatTy() || type->isDoubleTy() ||
+         (type->isPointerTy() && type->getPointerAddressSpace() == 0);
 }
 
 /// The name of a C library function that the call is known to reach, without its `f` suffix.
 static StringRef libraryFunctionOf(const CallBase &call) {
   const Function *callee = call.getCalledFunction();
-  if (!callee || !callee->isDeclaration() || call.isNoBuiltin())
+  Type *type = call.arg_empty() ? nullptr : call.getArgOperand(0)->getType();
+  if (!callee || !callee->isDeclaration() || call.isNoBuiltin() || !type ||
+      !type->isFloatingPointTy())
     return "";
   StringRef name = callee->getName();
-  return call.getType()->isFloatTy() && name.ends_with("f") ? name.drop_back() : name;
+  return type->isFloatTy() && name.ends_with("f") ? name.drop_back() : name;
 }
 
 bool isArithmetic(const CallBase &call) {
@@ -37,10 +40,10 @@ bool isArithmetic(const CallBase &call) {
     return call.doesNotAccessMemory() && !call.getCalledFunction()->isTargetIntrinsic();
   // These touch only errno, which is outside the promise about results.
   static constexpr StringLiteral maths[] = {
-      "acos", "acosh", "asin",      "asinh", "atan", "atan2", "atanh", "cbrt",
-      "cos",  "cosh",  "erf",       "erfc",  "exp",  "exp2",  "expm1", "fdim",
-      "fma",  "fmod",  "hypot",     "ldexp", "log",  "log10", "log1p", "log2",
-      "pow",  "sin",   "remainder", "sinh",  "sqrt", "tan",   "tanh",  "tgamma"};
+      "acos",  "acosh",     "asin", "asinh", "atan",  "atan2", "atanh", "cbrt",   "cos",
+      "cosh",  "erf",       "erfc", "exp",   "exp2",  "expm1", "fdim",  "fma",    "fmod",
+      "hypot", "ldexp",     "log",  "log10", "log1p", "log2",  "lrint", "lround", "pow",
+      "sin",   "remainder", "sinh", "sqrt",  "tan",   "tanh",  "tgamma"};
   return is_contained(maths, libraryFunctionOf(call));
 }
 
@@ -148,6 +151,7 @@ std::string describeOperation(Instruction &instruction) {
     if (!type->isVoidTy() && !isSupported(type))
       return type->isFloatingPointTy() ? "a floating-point type other than float and double"
              : type->isIntegerTy()     ? "an integer of this width"
+             : type->isPointerTy()     ? "a pointer into another address space"
                                        : "a vector or a whole struct";
   return std::string("the operation '") + instruction.getOpcodeName() + "'";
 }

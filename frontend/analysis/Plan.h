@@ -121,6 +121,8 @@ struct Plan {
   bool isData(Ex expr) const;
   /// Whether a value is the same at all points of one step, and is not data.
   bool isPerStep(Ex expr) const;
+  /// Whether the cells decide when the time loop ends.
+  bool stopsItself() const { return step && kernelGoesOn != pool.truth(true); }
   Rewriter steadier() const;
   /// Replaces one size by another in all sweeps. The caller adds the check.
   void assumeEqual(Ex replaced, Ex kept);

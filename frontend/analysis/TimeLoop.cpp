@@ -190,12 +190,11 @@ bool tabulateSteps(Plan &plan) {
             subscript.substitute([&](Ex symbol) { return Polynomial::symbol(tabulated(symbol)); });
 
   // Tables are filled for as many steps as might run, which the source may never reach.
-  bool stopsItself = plan.kernelGoesOn != pool.truth(true);
   SmallVector<Ex> ahead = {plan.works, plan.goesOn};
   append_range(ahead, plan.series);
   Ex read = findPart(
       ahead, [&](Ex part) { return part->kind == Expr::Read && (*part)[0]->uses(plan.step); });
-  if (read && stopsItself)
+  if (read && plan.stopsItself())
     return plan.refuse(Refusal::EndlessLoop, read->where);
   if (!plan.series.empty() && pool.both(plan.works, plan.goesOn)->isInvariant())
     return plan.refuse(Refusal::EndlessLoop, plan.trace.timeLoop->where);

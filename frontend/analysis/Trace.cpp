@@ -129,7 +129,8 @@ private:
         continue;
       }
       for (Instruction &instruction : *block) {
-        pool.where = instruction.getDebugLoc() ? instruction.getDebugLoc().get() : pool.where;
+        if (Place where = instruction.getDebugLoc(); where && where->getLine() != 0)
+          pool.where = where;
         if (auto *phi = dyn_cast<PHINode>(&instruction)) {
           if (block != start)
             values[phi] = merge(*phi, isOutside);
@@ -295,6 +296,8 @@ private:
     Value *pointer = getLoadStorePointerOperand(&access);
     Type *type = getLoadStoreType(&access);
     Ex address = valueOf(pointer);
+    if (!isSupported(pointer->getType()))
+      return refuse(Refusal::UnsupportedOperation, access, describeOperation(access));
     if (!isSupported(type) || (isa<StoreInst>(access) && type->isPointerTy()))
       return type->isPointerTy()
                  ? refuse(Refusal::MovingArray, access, "'" + nameOf(address) + "'")
@@ -310,7 +313,7 @@ private:
       return nullptr;
     }
     if (access.hasMetadata(marker::initial))
-      return *trace.initialValues.insert(pool.make(Expr::Load, typeOf(access), address)).first;
+      return pool.make(Expr::Load, typeOf(access), address, Expr::firstValue);
     bool mayChange = !type->isPointerTy() && arrays.isCell(pointer) && arrays.isWritten(pointer);
     Ex value = pool.make(Expr::Read, typeOf(access), {address, condition},
                          mayChange ? pool.nextSerial() : 0);

@@ -85,8 +85,6 @@ struct Trace {
   /// variables, which then stand for the iteration in which it ended.
   Loop *timeLoop = nullptr;
   std::vector<Touch> touches;
-  /// The `Load`s that only give such a variable its first value.
-  llvm::DenseSet<Ex> initialValues;
   /// The values that scalars in memory are left with: `Write`s.
   Statements leavings;
   /// The index of the region's exit.

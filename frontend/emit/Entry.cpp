@@ -1,6 +1,7 @@
 #include "frontend/emit/Entry.h"
 
 #include "frontend/emit/Replay.h"
+#include "frontend/prepare/OpenMp.h"
 #include "runtime/host/Entry.h"
 
 #include "llvm/IR/IntrinsicInst.h"
@@ -22,6 +23,12 @@ SmallVector<Ex> finalValuesOf(Plan &plan) {
     if (plan.results.contains(carried.variable))
       append_range(values, ArrayRef{carried.init, carried.next});
   return values;
+}
+
+/// A parallel region has the address of a variable that it shares.
+bool isShared(AllocaInst &variable) {
+  return any_of(variable.users(),
+                [](User *user) { return parallelBodyOf(*cast<Instruction>(user)); });
 }
 
 class EntryEmitter {
@@ -48,9 +55,13 @@ public:
     loadScalars();
     if (plan.step)
       evaluate.stepCount = countSteps(evaluate, plan.checks);
+    Instruction *tooManySteps = plan.step ? limitSteps() : nullptr;
     makeSeries();
     runChecks();
     Value *fields = describeFields();
+    probeTables(fields);
+    if (tooManySteps && plan.series.empty() && !(plan.stopsItself() && evaluate.visitsEveryStep))
+      tooManySteps->replaceAllUsesWith(builder.getFalse());
     auto [spans, spanCount] = describeSpans();
     Value *entered = evaluate.call("tesseraEnter", builder.getInt32Ty(),
                                    {site, fields, spans, builder.getInt64(spanCount)});
@@ -146,6 +157,15 @@ private:
     sort(loads, OlderFirst());
     for (Ex load : loads)
       evaluate(load);
+  }
+
+  /// Tables cost memory for each step, and a loop that stops by itself may have a limit that nobody
+  /// could count up to. Returns the test, which is dropped again if neither applies.
+  Instruction *limitSteps() {
+    Instruction *test = builder.Insert(
+        new ICmpInst(CmpInst::ICMP_SGT, evaluate.stepCount, builder.getInt64(mostPreparedSteps)));
+    failIf(test, "the limit on the steps is too large to prepare for");
+    return test;
   }
 
   void makeSeries() {
@@ -255,9 +275,33 @@ private:
     return pack(words);
   }
 
+  /// The checks follow every pointer in the hull of a table, even if a guard keeps the source away.
+  void probeTables(Value *fields) {
+    size_t index = 0;
+    for (const Field &field : plan.fields) {
+      bool isInDoubt = false;
+      for (const Sweep &sweep : plan.sweeps)
+        for (const Access &access : sweep.accesses)
+          isInDoubt |= access.field == &field && field.tables &&
+                       (!pool.both(sweep.condition, access.mask)->isInvariant() ||
+                        (plan.stopsItself() && access.address->uses(plan.step)));
+      for (const std::string &name : field.names) {
+        size_t offset = index++ * sizeof(abi::Field);
+        if (isInDoubt)
+          failIf(builder.CreateIsNull(
+                     evaluate.call("tesseraCanReadTables", builder.getInt32Ty(),
+                                   builder.CreatePtrAdd(fields, builder.getInt64(offset)))),
+                 "a table of " + quoted(name) + " may be read past its end");
+      }
+    }
+  }
+
+  static std::string quoted(StringRef name) {
+    return name.empty() ? "an array" : "'" + name.str() + "'";
+  }
+
   void addLabel(StringRef name, bool isFloating = false) {
-    labels.push_back(ConstantStruct::getAnon(
-        {text(name.empty() ? "an array" : "'" + name.str() + "'"), builder.getInt64(isFloating)}));
+    labels.push_back(ConstantStruct::getAnon({text(quoted(name)), builder.getInt64(isFloating)}));
   }
 
   /// The memory besides the fields that must not change under the kernel, or be changed by it.
@@ -285,15 +329,16 @@ private:
     for (const Touch &touch : plan.trace.touches)
       add(touch.address, touch.bytes, touch.writes, touch.variable);
     for (Ex load : loads)
-      if (load->kind == Expr::Load && !plan.trace.initialValues.contains(load))
+      if (load->kind == Expr::Load && load->code != Expr::firstValue)
         add((*load)[0], divideCeil(load->type->getPrimitiveSizeInBits(), 8), false, 0);
 
     SmallVector<Value *> words;
     for (const Span &span : spans) {
       // Nothing else can reach a variable whose address is not taken, if it is not a grid itself.
       auto *variable = dyn_cast_or_null<AllocaInst>(fixedPlaceOf(span.base).first);
-      if (variable && !variable->getAllocatedType()->isAggregateType() &&
-          !variable->isArrayAllocation() && !escapes(*variable) &&
+      if (variable && !(span.written && isShared(*variable)) &&
+          !variable->getAllocatedType()->isAggregateType() && !variable->isArrayAllocation() &&
+          !escapes(*variable) &&
           count_if(spans, [&](const Span &other) { return other.base == span.base; }) == 1)
         continue;
       Ex address = pool.make(Expr::Offset, pool.word, {span.base, pool.integer(span.begin)});
@@ -358,7 +403,8 @@ private:
       Value *value = evaluate(leaving.value), *changed = builder.getTrue();
       if (!isa_and_nonnull<AllocaInst>(fixedPlaceOf(leaving.address).first)) {
         Type *bits = builder.getIntNTy(value->getType()->getPrimitiveSizeInBits());
-        Value *before = evaluate(pool.make(Expr::Load, leaving.value->type, leaving.address));
+        Value *before =
+            evaluate(pool.make(Expr::Load, leaving.value->type, leaving.address, Expr::firstValue));
         changed = builder.CreateICmpNE(builder.CreateBitCast(value, bits),
                                        builder.CreateBitCast(before, bits));
       }
@@ -437,7 +483,7 @@ bool canEmitEntry(Plan &plan) {
 
   // Nothing has checked that a cell which is first read after the kernel is not one that it wrote.
   SmallVector<Ex> late = finalValuesOf(plan);
-  if (plan.step && plan.kernelGoesOn != plan.pool.truth(true)) {
+  if (plan.stopsItself()) {
     late.push_back(plan.again);
     for (const Carried &carried : plan.trace.timeLoop->carried)
       late.push_back(carried.next);

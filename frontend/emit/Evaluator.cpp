@@ -175,9 +175,11 @@ Value *Evaluator::read(Type *type, Value *pointer) {
   return builder.CreateFreeze(builder.CreateAlignedLoad(type, pointer, Align(1)));
 }
 
-Value *Evaluator::peek(Type *type, Value *pointer) {
+Value *Evaluator::peek(Type *type, Value *pointer, Value *knownPage) {
   unsigned bits = type->getPrimitiveSizeInBits();
-  Value *word = call("tesseraPeek", pool.word, {pointer, builder.getInt64(divideCeil(bits, 8))});
+  Value *word = call("tesseraPeek", pool.word,
+                     {pointer, builder.getInt64(divideCeil(bits, 8)),
+                      knownPage ? knownPage : ConstantPointerNull::get(builder.getPtrTy())});
   return builder.CreateBitCast(builder.CreateTrunc(word, builder.getIntNTy(bits)), type);
 }
 
@@ -222,6 +224,12 @@ Value *Evaluator::computeRead(Ex expr) {
   IRBuilder<> atStart(start, start->begin());
   atStart.CreateStore(builder.getInt64(INT64_MAX), footprint.lowest);
   atStart.CreateStore(builder.getInt64(0), footprint.highest);
+  // A read's own condition leaves out that of its sweep, and whether the sweep has any points.
+  bool isInDoubt = expr->kind == Expr::Probe || plan.isPerStep(expr) ||
+                   any_of(plan.sweeps, [](const Sweep &s) { return !s.condition->isInvariant(); });
+  Value *knownPage = isInDoubt ? allocate(pool.word) : nullptr;
+  if (knownPage)
+    atStart.CreateStore(builder.getInt64(-1), knownPage);
 
   AllocaInst *copy = variable(Constant::getNullValue(expr->type));
   when((*this)((*expr)[1]), [&] {
@@ -230,7 +238,7 @@ Value *Evaluator::computeRead(Ex expr) {
     accumulate(footprint.highest, Intrinsic::umax, address);
     Value *pointer = pointerTo((*expr)[0]);
     builder.CreateStore(
-        expr->kind == Expr::Probe ? peek(expr->type, pointer) : read(expr->type, pointer), copy);
+        isInDoubt ? peek(expr->type, pointer, knownPage) : read(expr->type, pointer), copy);
   });
   return load(copy);
 }

@@ -43,6 +43,8 @@ public:
                     llvm::ArrayRef<llvm::Value *> arguments);
 
   llvm::Value *stepCount = nullptr;
+  /// Whether the code so far takes time for each step that might run.
+  bool visitsEveryStep = false;
   /// The start of each of the plan's series.
   llvm::SmallVector<llvm::Value *> seriesTables;
 
@@ -61,7 +63,7 @@ private:
   llvm::Value *computeRead(Ex expr);
   llvm::Value *computeOp(Ex expr);
   llvm::Value *read(llvm::Type *type, llvm::Value *pointer);
-  llvm::Value *peek(llvm::Type *type, llvm::Value *pointer);
+  llvm::Value *peek(llvm::Type *type, llvm::Value *pointer, llvm::Value *knownPage = nullptr);
 
   std::vector<llvm::DenseMap<Ex, llvm::Value *>> scopes{1};
   llvm::DenseSet<Ex> loading;

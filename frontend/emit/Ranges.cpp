@@ -49,6 +49,7 @@ private:
       evaluate.when(evaluate(guardOn(scanned.getArrayRef())), [&] { bound(use); });
       return;
     }
+    evaluate.visitsEveryStep |= scanned[depth] == evaluate.plan.step;
     evaluate.forEach(extentOf(scanned[depth]), [&](Value *index) {
       evaluate.bind(scanned[depth], index);
       scan(depth + 1, use);

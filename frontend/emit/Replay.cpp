@@ -71,13 +71,15 @@ Value *countSteps(Evaluator &evaluate, std::vector<Check> &checks) {
   ExprPool &pool = plan.pool;
   IRBuilder<> &builder = evaluate.builder;
   // A loop that stops by itself tends to have a limit far too large to count up to.
-  if (plan.kernelGoesOn != pool.truth(true))
+  if (plan.stopsItself())
     if (Ex worked = stepsWhile(plan, plan.works, checks))
       if (Ex followed = stepsWhile(plan, plan.goesOn, checks))
         return evaluate(pool.select(plan.entered,
                                     pool.minimum(worked, pool.add(followed, pool.integer(1))),
                                     pool.integer(0)));
 
+  evaluate.visitsEveryStep = true;
+  Value *limit = builder.getInt64(plan.stopsItself() ? mostPreparedSteps : endless);
   AllocaInst *count = evaluate.variable(builder.getInt64(0));
   evaluate.when(evaluate(plan.entered), [&] {
     State state(evaluate);
@@ -90,7 +92,7 @@ Value *countSteps(Evaluator &evaluate, std::vector<Check> &checks) {
         builder.CreateStore(evaluate(plan.goesOn), goesOn);
         evaluate.when(evaluate(plan.goesOn), [&] { state.advance(); });
       });
-      return evaluate.load(goesOn);
+      return builder.CreateAnd(evaluate.load(goesOn), builder.CreateICmpSLT(step, limit));
     });
   });
   return evaluate.load(count);

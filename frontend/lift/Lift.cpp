@@ -81,24 +81,8 @@ public:
       report(whole, request);
   }
 
-  /// Returns whether the loop is in this function, or in one of its parallel regions.
-  bool liftLoop(Marks::Loop mark) {
-    Request request{nameAt(mark.loopLine), true};
-    if (Unit unit = find(mark)) {
-      if (!tried.contains(unit))
-        lift(unit, request);
-      return true;
-    }
-    for (CallBase *call : parallelCalls()) {
-      FunctionLifter inside(compilation, compiler, bodyOf(*call));
-      // With the whole region in the kernel, its threads can work on several steps at once.
-      bool isWhole = parallelBodyOf(*call) && inside.holds(mark) &&
-                     !attempt(Region::ofCall(*call), request).refusal();
-      if (isWhole || inside.liftLoop(mark))
-        return true;
-    }
-    return false;
-  }
+  /// Returns whether the loop is in this function, or in a part that Clang has moved out of it.
+  bool liftLoop(Marks::Loop mark) { return liftLoop(mark, {nameAt(mark.loopLine), true}); }
 
   /// The compiler emits no loop for `do ... while (0)`, or in a discarded branch.
   void reportMissing(Marks::Loop mark) {
@@ -121,25 +105,63 @@ private:
     const std::optional<Refusal> &refusal() const { return trace->verdict.refusal; }
   };
 
-  Unit find(Marks::Loop mark) {
+  bool liftLoop(Marks::Loop mark, const Request &request) {
+    SmallVector<Unit> units = find(mark);
+    for (Unit unit : units) {
+      if (tried.contains(unit))
+        continue;
+      lift(unit, request);
+      if (auto *fork = dyn_cast<CallBase>(unit))
+        liftSerialTwin(*fork, request);
+    }
+    if (!units.empty())
+      return true;
+    for (CallBase *call : parallelCalls())
+      // With the whole region in the kernel, its threads can work on several steps at once.
+      if (parallelBodyOf(*call) &&
+          FunctionLifter(compilation, compiler, bodyOf(*call)).holds(mark) &&
+          !attempt(Region::ofCall(*call), request).refusal()) {
+        liftSerialTwin(*call, request);
+        return true;
+      }
+    return any_of(outlinedPartsOf(function), [&](Function *part) {
+      return FunctionLifter(compilation, compiler, *part).liftLoop(mark, request);
+    });
+  }
+
+  /// Where the `if` clause of a parallel region is false, a second call runs its body directly.
+  void liftSerialTwin(CallBase &fork, const Request &request) {
+    for (User *user : to_vector(parallelBodyOf(fork)->users()))
+      if (auto *call = dyn_cast<CallBase>(user);
+          call && !parallelBodyOf(*call) && settled.contains(fork.getParent()))
+        attempt(Region::ofCall(*call), request);
+  }
+
+  /// There are several if a macro holds them all, or if a clause makes Clang emit the loop twice.
+  SmallVector<Unit> find(Marks::Loop mark) {
     refresh();
     auto isMarked = [&](const DebugLoc &where) {
       return where && !where.getInlinedAt() && mark.firstLine <= where.getLine() &&
              where.getLine() <= mark.loopLine;
     };
+    SmallVector<Unit> units;
+    SmallPtrSet<BasicBlock *, 32> covered;
     for (llvm::Loop *loop : loops.getLoopsInPreorder())
-      if (isMarked(loop->getStartLoc()))
-        return loop->getHeader();
+      if (isMarked(loop->getStartLoc()) && !covered.contains(loop->getHeader())) {
+        units.push_back(loop->getHeader());
+        covered.insert_range(loop->blocks());
+      }
     for (CallBase *call : parallelCalls())
-      if (parallelBodyOf(*call) && isMarked(call->getDebugLoc()))
-        return call;
-    return nullptr;
+      if (parallelBodyOf(*call) && isMarked(call->getDebugLoc()) &&
+          !covered.contains(call->getParent()))
+        units.push_back(call);
+    return units;
   }
 
   bool holds(Marks::Loop mark) {
-    return find(mark) || any_of(parallelCalls(), [&](CallBase *call) {
-             return FunctionLifter(compilation, compiler, bodyOf(*call)).holds(mark);
-           });
+    return !find(mark).empty() || any_of(parallelCalls(), [&](CallBase *call) {
+      return FunctionLifter(compilation, compiler, bodyOf(*call)).holds(mark);
+    });
   }
 
   /// Under -g, an outlined body only calls a second one that has the code.
@@ -172,6 +194,12 @@ private:
     const DataLayout &layout = function.getDataLayout();
     if (layout.getPointerSizeInBits() != 64 || layout.isBigEndian()) {
       trace.verdict.refuse(Refusal::UnsupportedTarget, region.where);
+      return result;
+    }
+    // These are added after our pass, and would not see what a kernel does.
+    if (function.hasFnAttribute(Attribute::SanitizeMemory) ||
+        function.getParent()->getNamedMetadata("llvm.gcov")) {
+      trace.verdict.refuse(Refusal::Instrumented, region.where);
       return result;
     }
     EntrySpec spec{request.name, request.isMarked};

@@ -1,5 +1,6 @@
 #include "frontend/prepare/OpenMp.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -25,6 +26,16 @@ Function *parallelBodyOf(const Instruction &instruction) {
 
 bool isParallelBody(const Function &function) {
   return function.getName().contains(".omp_outlined");
+}
+
+SmallVector<Function *> outlinedPartsOf(Function &function) {
+  SmallSetVector<Function *, 4> parts;
+  for (Instruction &instruction : instructions(function))
+    for (Value *operand : instruction.operand_values())
+      if (auto *part = dyn_cast<Function>(operand))
+        if (part->getName().contains(".omp_") || part->getName().starts_with("__omp_offloading"))
+          parts.insert(part);
+  return to_vector(parts);
 }
 
 Instruction &startOfCall(CallBase &call) {
@@ -75,16 +86,23 @@ static bool allowRegrouping(Value *value, Value *variable) {
   return adds;
 }
 
-static void allowRegrouping(CallBase &reduce) {
-  Value *list = reduce.getArgOperand(4);
-  for (Instruction &instruction : *reduce.getParent()) {
-    auto *entry = dyn_cast<StoreInst>(&instruction);
-    if (!entry || getUnderlyingObject(entry->getPointerOperand()) != list)
-      continue;
-    for (User *user : entry->getValueOperand()->users())
-      if (auto *store = dyn_cast<StoreInst>(user))
-        allowRegrouping(store->getValueOperand(), entry->getValueOperand());
-  }
+static SmallVector<StoreInst *> storesTo(Value *variable) {
+  SmallVector<StoreInst *> stores;
+  for (User *user : variable->users())
+    if (auto *store = dyn_cast<StoreInst>(user); store && store->getPointerOperand() == variable)
+      stores.push_back(store);
+  return stores;
+}
+
+/// The stores to the private variables that a reduction combines.
+static SmallVector<StoreInst *> updatesOf(CallBase &reduce) {
+  SmallVector<StoreInst *> updates;
+  for (Instruction &instruction : *reduce.getParent())
+    if (auto *entry = dyn_cast<StoreInst>(&instruction);
+        entry && getUnderlyingObject(entry->getPointerOperand()) == reduce.getArgOperand(4) &&
+        isa<Instruction>(entry->getValueOperand()))
+      append_range(updates, storesTo(entry->getValueOperand()));
+  return updates;
 }
 
 namespace {
@@ -122,6 +140,50 @@ Loop *chunkLoopAfter(CallBase &init, LoopInfo &loops) {
   return nullptr;
 }
 
+/// Tells the code that one thread runs for the team from the code that every thread runs.
+class Sharing {
+public:
+  Sharing(ArrayRef<CallBase *> calls, const DominatorTree &dominators)
+      : calls(calls), dominators(dominators) {}
+
+  /// Whether every thread adds the same to its own sum, so that the total counts the threads.
+  bool countsThreads(StoreInst &update) const {
+    if (isRunOnce(update))
+      return false;
+    bool accumulates = false, addsOwnShare = false;
+    SmallSetVector<Value *, 8> terms;
+    terms.insert(update.getValueOperand());
+    for (unsigned i = 0; i < terms.size(); ++i) {
+      Value *source = getLoadStorePointerOperand(terms[i]);
+      if (source == update.getPointerOperand())
+        accumulates = true;
+      else if (isa_and_nonnull<AllocaInst>(source))
+        addsOwnShare |= any_of(storesTo(source), [&](StoreInst *s) { return isRunOnce(*s); });
+      else if (isa<BinaryOperator, CastInst, IntrinsicInst>(terms[i]))
+        terms.insert_range(cast<User>(terms[i])->operand_values());
+    }
+    return accumulates && !addsOwnShare;
+  }
+
+private:
+  bool isRunOnce(Instruction &instruction) const {
+    return any_of(calls, [&](CallBase *start) {
+      RuntimeCall kind = classify(calleeName(*start));
+      if (kind == RuntimeCall::Yes || kind == RuntimeCall::DispatchNext)
+        return dominators.dominates(start->getParent()->getTerminator()->getSuccessor(0),
+                                    instruction.getParent());
+      return kind == RuntimeCall::StaticInit && dominators.dominates(start, &instruction) &&
+             none_of(calls, [&](CallBase *end) {
+               return calleeName(*end) == "__kmpc_for_static_fini" &&
+                      dominators.dominates(start, end) && dominators.dominates(end, &instruction);
+             });
+    });
+  }
+
+  ArrayRef<CallBase *> calls;
+  const DominatorTree &dominators;
+};
+
 } // namespace
 
 void removeWorkSharing(Function &function) {
@@ -134,6 +196,13 @@ void removeWorkSharing(Function &function) {
 
   DominatorTree dominators(function);
   LoopInfo loops(dominators);
+  // A team of one would get another result, so the calls stay, and the code is refused.
+  for (CallBase *call : calls)
+    if (classify(calleeName(*call)) == RuntimeCall::Reduce &&
+        any_of(updatesOf(*call), [&](StoreInst *update) {
+          return Sharing(calls, dominators).countsThreads(*update);
+        }))
+      return;
   SmallVector<Loop *> chunkLoops;
   for (CallBase *call : calls) {
     IRBuilder<> builder(call);
@@ -155,7 +224,8 @@ void removeWorkSharing(Function &function) {
       break;
     }
     case RuntimeCall::Reduce: // 1 selects the plain way of combining
-      allowRegrouping(*call);
+      for (StoreInst *update : updatesOf(*call))
+        allowRegrouping(update->getValueOperand(), update->getPointerOperand());
       break;
     default:
       break;

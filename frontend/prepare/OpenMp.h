@@ -14,6 +14,9 @@ llvm::Function *parallelBodyOf(const llvm::Instruction &instruction);
 /// Whether Clang outlined this function from a parallel region.
 bool isParallelBody(const llvm::Function &function);
 
+/// The functions to which Clang has moved the parallel regions, tasks and teams of this one.
+llvm::SmallVector<llvm::Function *> outlinedPartsOf(llvm::Function &function);
+
 /// The first instruction that belongs to a call: its `num_threads` clause, or else itself.
 llvm::Instruction &startOfCall(llvm::CallBase &call);
 

@@ -207,6 +207,11 @@ public:
   }
 
   void clean(Function &function) {
+    // LLVM would fold these with one rounding, where the plain build may well use two.
+    for (Instruction &instruction : instructions(function))
+      if (auto *call = dyn_cast<CallInst>(&instruction);
+          call && call->getIntrinsicID() == Intrinsic::fmuladd)
+        call->addFnAttr(Attribute::NoBuiltin);
     functions.clear();
     passes.run(function, functions);
   }

@@ -147,6 +147,44 @@ bool addPart(Intervals &intervals, const Field &field, Interval block, int64_t d
   return true;
 }
 
+/// Reads bytes that may not be there, and returns whether they were.
+bool peek(const void *address, int64_t bytes, std::uintptr_t &knownPage, Word &value) {
+  constexpr std::uintptr_t smallestPage = 4096;
+  std::uintptr_t page = std::uintptr_t(address) / smallestPage;
+  value = 0;
+  if (page != knownPage || (std::uintptr_t(address) + bytes - 1) / smallestPage != page) {
+    Word unused = 0;
+    iovec to{&unused, size_t(bytes)}, from{const_cast<void *>(address), size_t(bytes)};
+    int saved = errno;
+    // The kernel reports a bad address, where a load would fault. A sandbox may forbid the call.
+    ssize_t got = process_vm_readv(getpid(), &to, 1, &from, 1, 0);
+    bool isThere = got < 0 ? errno != EFAULT && page != 0 : got == bytes;
+    errno = saved;
+    if (!isThere)
+      return false;
+    knownPage = page;
+  }
+  // Not memcpy, which a sanitizer would check.
+  for (int64_t byte = 0; byte < bytes; ++byte)
+    value |= Word(static_cast<const volatile unsigned char *>(address)[byte]) << 8 * byte;
+  return true;
+}
+
+bool canReadTables(const Field &field, int64_t dim, const char *at, std::uintptr_t &knownPage) {
+  const Dimension &along = field.dimensions[dim];
+  std::uintptr_t innerPage = -1;
+  for (int64_t index = along.lower; index < along.upper; ++index) {
+    const char *entry = at + index * along.stride;
+    Word unused = 0;
+    if (!peek(entry, sizeof(char *), knownPage, unused) ||
+        (dim + 1 < field.tables &&
+         !canReadTables(field, dim + 1, *reinterpret_cast<char *const *>(entry) + along.tableOffset,
+                        innerPage)))
+      return false;
+  }
+  return true;
+}
+
 /// A message with up to two labels; none if `format` is null.
 struct Fault {
   const char *format;
@@ -209,14 +247,14 @@ void tesseraLogHost(Site *site) {
     std::fprintf(stderr, "tessera: %s: host\n", site->name);
 }
 
-Word tesseraPeek(const void *address, int64_t bytes) {
+Word tesseraPeek(const void *address, int64_t bytes, std::uintptr_t *knownPage) {
+  std::uintptr_t unknown = -1;
   Word value = 0;
-  iovec to{&value, size_t(bytes)}, from{const_cast<void *>(address), size_t(bytes)};
-  int saved = errno;
-  // The kernel reports a bad address, where a load would fault. A sandbox may forbid the call.
-  if (process_vm_readv(getpid(), &to, 1, &from, 1, 0) < 0 && errno != EFAULT &&
-      std::uintptr_t(address) >= 4096)
-    std::memcpy(&value, address, bytes);
-  errno = saved;
+  peek(address, bytes, knownPage ? *knownPage : unknown, value);
   return value;
+}
+
+int tesseraCanReadTables(const Field *field) {
+  std::uintptr_t knownPage = -1;
+  return field->empty() || canReadTables(*field, 0, field->origin, knownPage);
 }

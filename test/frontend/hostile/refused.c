@@ -1,0 +1,52 @@
+// Loops that must stay as they are. Each gets a warning, and the original code.
+// RUN: %same %s --allow-original -fopenmp | FileCheck %s --implicit-check-not="{{took|warning}}"
+#include "trials.h"
+
+#include <stdatomic.h>
+
+STENCIL void shrinking(double *a, int n) {
+  for (int x = 1; x < n; ++x) {
+    // CHECK-DAG: refused.c:[[#@LINE-1]]:{{.*}} warning: {{.*}} [uncounted-loop]
+    a[x] += a[x - 1];
+    n -= a[x] > 4;
+  }
+}
+
+STENCIL void device(const volatile double *a, double *b, int n) {
+  for (int x = 1; x < n; ++x)
+    b[x] = a[x - 1];
+  // CHECK-DAG: refused.c:[[#@LINE-1]]:{{.*}} warning: {{.*}} [volatile-access]
+}
+
+STENCIL void progress(double *a, atomic_int *done, int n) {
+  for (int x = 1; x < n; ++x) {
+    a[x] += a[x - 1];
+    ++*done;
+    // CHECK-DAG: refused.c:[[#@LINE-1]]:{{.*}} warning: {{.*}} [volatile-access]
+  }
+}
+
+// Each thread adds its own 1, so a team of one would count too few.
+STENCIL int census(const double *a, double *b, int n) {
+  int threads = 0;
+#pragma omp parallel num_threads(3) reduction(+ : threads)
+  {
+    threads += 1;
+    // CHECK-DAG: refused.c:[[#@LINE+1]]:{{.*}} warning: {{.*}} [opaque-call]
+#pragma omp for
+    for (int x = 1; x < n; ++x)
+      b[x] = a[x] - a[x - 1];
+  }
+  return threads;
+}
+
+static void trial(int n, int steps) {
+  double *a = doubles(n), *b = doubles(n);
+  atomic_int done = steps;
+  shrinking(a, n);
+  device(a, b, n);
+  progress(b, &done, n);
+  printf(" %d %d", done, census(b, a, n));
+  SHOW(a, n);
+  SHOW(b, n);
+}
