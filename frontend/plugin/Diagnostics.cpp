@@ -48,9 +48,21 @@ SourceLocation Diagnostics::locate(StringRef file, unsigned line, unsigned colum
   return compiler.getSourceManager().translateFileLineCol(*entry, line, std::max(column, 1U));
 }
 
+/// Stands for a line of a file that was not read, as when the input is already preprocessed.
+static SourceLocation inventLocation(SourceManager &sources, StringRef file, unsigned line) {
+  SourceLocation start =
+      sources.getLocForStartOfFile(sources.createFileID(llvm::MemoryBufferRef("\n\n", file)));
+  sources.AddLineNote(start, line, int(sources.getLineTableFilenameID(file)), false, false,
+                      SrcMgr::C_User);
+  return start.getLocWithOffset(1);
+}
+
 SourceLocation Diagnostics::locate(const llvm::DILocation *where) const {
   SourceLocation found;
+  const llvm::DILocation *own = nullptr;
   for (; where; where = where->getInlinedAt()) {
+    if (where->getLine() != 0 && (!own || own->getFile() != where->getFile()))
+      own = where;
     // Clang moves the part that a path shares with the working folder into the directory field.
     llvm::SmallString<256> path = where->getFilename();
     llvm::sys::path::make_absolute(where->getDirectory(), path);
@@ -58,7 +70,9 @@ SourceLocation Diagnostics::locate(const llvm::DILocation *where) const {
     if (found.isValid() && !compiler.getSourceManager().isInSystemHeader(found))
       break;
   }
-  return found;
+  return found.isValid() || !own
+             ? found
+             : inventLocation(compiler.getSourceManager(), own->getFilename(), own->getLine());
 }
 
 std::string Diagnostics::mainFile() const {

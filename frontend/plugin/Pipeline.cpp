@@ -3,6 +3,7 @@
 #include "frontend/lift/Lift.h"
 #include "frontend/plugin/Compilation.h"
 
+#include "clang/Frontend/CompilerInstance.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -37,6 +38,15 @@ void transform(Compilation &compilation, Module &module) {
 }
 
 void addToPipeline(PassBuilder &builder, std::shared_ptr<Compilation> compilation) {
+  // Under -save-temps, the step that has the source only writes bitcode, and runs no pipeline.
+  if (compilation->compiler.getCodeGenOpts().DisableLLVMPasses) {
+    builder.getPassInstrumentationCallbacks()->registerBeforeNonSkippedPassCallback(
+        [compilation = std::move(compilation)](StringRef, const Any &unit) mutable {
+          if (const auto *module = any_cast<const Module *>(&unit); module && compilation)
+            transform(*std::exchange(compilation, nullptr), const_cast<Module &>(**module));
+        });
+    return;
+  }
   builder.registerPipelineStartEPCallback(
       [compilation = std::move(compilation)](ModulePassManager &passes, OptimizationLevel) {
         passes.addPass(TesseraPass(compilation));

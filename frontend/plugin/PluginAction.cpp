@@ -8,6 +8,7 @@
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/MultiplexConsumer.h"
 #include "clang/Lex/Preprocessor.h"
+#include "clang/Sema/SemaConsumer.h"
 
 #include <dlfcn.h>
 
@@ -46,6 +47,21 @@ std::unique_ptr<ASTConsumer> PluginAction::CreateASTConsumer(CompilerInstance &c
   return attach(std::make_shared<Compilation>(compiler, options));
 }
 
+namespace {
+
+/// Code generation has set up its location tracking by the time that parsing starts. If the option
+/// stayed on, it would also put file names and lines into the calls of OpenMP's runtime.
+class LocationOptionResetter : public SemaConsumer {
+public:
+  explicit LocationOptionResetter(CodeGenOptions &options) : options(options) {}
+  void InitializeSema(Sema &) override { options.setDebugInfo(llvm::codegenoptions::NoDebugInfo); }
+
+private:
+  CodeGenOptions &options;
+};
+
+} // namespace
+
 std::unique_ptr<ASTConsumer> attach(const std::shared_ptr<Compilation> &compilation) {
   CompilerInstance &compiler = compilation->compiler;
   compilation->usesOpenMp = compiler.getLangOpts().OpenMP && !compiler.getLangOpts().OpenMPSimd;
@@ -61,6 +77,8 @@ std::unique_ptr<ASTConsumer> attach(const std::shared_ptr<Compilation> &compilat
       [compilation](llvm::PassBuilder &builder) { addToPipeline(builder, compilation); });
 
   std::vector<std::unique_ptr<ASTConsumer>> consumers;
+  if (compilation->addedLocations)
+    consumers.push_back(std::make_unique<LocationOptionResetter>(codegen));
   consumers.push_back(rules::createConsumer(compilation));
   consumers.push_back(createMarkConsumer(*compilation));
   return std::make_unique<MultiplexConsumer>(std::move(consumers));
