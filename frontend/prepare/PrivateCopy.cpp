@@ -295,10 +295,10 @@ void PrivateCopy::simplify(Verdict &verdict) {
     if (!verdict.ok())
       return;
     cleaner.clean(*function);
-  } while (promoteScalars(*this, Scalars::Guessed) || inlineCalls(*this, verdict) ||
-           promoteScalars(*this, Scalars::Pointers) || guessCallees(*this) ||
-           cleaner.unrollShortLoops(*function) || promoteScalars(*this, Scalars::Written) ||
-           expandArrayCopies(*this));
+  } while (separateChoices(*this) || promoteScalars(*this, Scalars::Guessed) ||
+           inlineCalls(*this, verdict) || promoteScalars(*this, Scalars::Pointers) ||
+           guessCallees(*this) || cleaner.unrollShortLoops(*function) ||
+           promoteScalars(*this, Scalars::Written) || expandArrayCopies(*this));
 }
 
 } // namespace tessera::lift

@@ -73,6 +73,8 @@ bool mayContainLoop(const llvm::Function &function, unsigned depth = 0);
 bool inlineCalls(PrivateCopy &copy, Verdict &verdict);
 /// Turns a call through a pointer into a choice among the sweeps of this file that it may reach.
 bool guessCallees(PrivateCopy &copy);
+/// Turns a load from one of two places, as after `std::max`, into one of two loads.
+bool separateChoices(PrivateCopy &copy);
 enum class Scalars : uint8_t { Guessed, Pointers, Written };
 /// Moves scalars in memory into local variables. Numbers that are only read can stay where they
 /// are.

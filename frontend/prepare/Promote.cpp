@@ -3,6 +3,9 @@
 #include "frontend/prepare/Arrays.h"
 #include "frontend/prepare/PrivateCopy.h"
 
+#include "llvm/IR/Dominators.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+
 using namespace llvm;
 
 namespace tessera::lift {
@@ -153,7 +156,60 @@ private:
   IRBuilder<> builder;
 };
 
+/// Whether a load's address is a choice among places, made since the last write to memory.
+bool readsChoice(LoadInst &load, const DominatorTree &dominators) {
+  if (!load.isSimple() || load.getType()->isPointerTy() || load.hasMetadata(marker::initial))
+    return false;
+  auto *phi = dyn_cast<PHINode>(load.getPointerOperand());
+  if (!phi)
+    return isa<SelectInst>(load.getPointerOperand());
+  BasicBlock *block = load.getParent();
+  return phi->getParent() == block && phi->getNumIncomingValues() > 1 &&
+         all_of(phi->blocks(),
+                [&](BasicBlock *from) {
+                  return !dominators.dominates(block, from) && count(phi->blocks(), from) == 1;
+                }) &&
+         none_of(make_range(block->begin(), load.getIterator()),
+                 [](Instruction &earlier) { return earlier.mayWriteToMemory(); });
+}
+
 } // namespace
+
+bool separateChoices(PrivateCopy &copy) {
+  DominatorTree dominators(*copy.function);
+  // Phis first, since splitting a block at a select would part later loads from theirs.
+  SmallVector<LoadInst *> loads, afterSelects;
+  for (Instruction &instruction : instructions(copy.function))
+    if (auto *load = dyn_cast<LoadInst>(&instruction); load && readsChoice(*load, dominators))
+      (isa<PHINode>(load->getPointerOperand()) ? loads : afterSelects).push_back(load);
+  append_range(loads, afterSelects);
+  for (LoadInst *load : loads) {
+    SmallVector<std::pair<Value *, BasicBlock *>> places;
+    if (auto *select = dyn_cast<SelectInst>(load->getPointerOperand())) {
+      BasicBlock *first = nullptr, *second = nullptr;
+      SplitBlockAndInsertIfThenElse(select->getCondition(), load->getIterator(), &first, &second);
+      places = {{select->getTrueValue(), first}, {select->getFalseValue(), second}};
+    } else {
+      auto *phi = cast<PHINode>(load->getPointerOperand());
+      for (BasicBlock *from : to_vector(phi->blocks()))
+        SplitCriticalEdge(from, load->getParent());
+      for (auto [pointer, from] : zip(phi->incoming_values(), phi->blocks()))
+        places.emplace_back(pointer, from);
+    }
+    PHINode *value =
+        PHINode::Create(load->getType(), places.size(), "", load->getParent()->begin());
+    value->setDebugLoc(load->getDebugLoc());
+    for (auto [pointer, from] : places) {
+      Instruction *own = load->clone();
+      own->setOperand(0, pointer);
+      own->insertBefore(from->getTerminator()->getIterator());
+      value->addIncoming(own, from);
+    }
+    load->replaceAllUsesWith(value);
+    load->eraseFromParent();
+  }
+  return !loads.empty();
+}
 
 bool promoteScalars(PrivateCopy &copy, Scalars which) {
   bool changed = false;

@@ -49,13 +49,15 @@ STENCIL void total(const double *a, double *sum, int n) {
     *sum += a[x] - 0.5 * a[x - 1];
 }
 
-double rising = 1, fixed = 0.5;
+struct Source {
+  double width, height;
+} rising = {0, 1}, fixed = {0, 0.5};
 
 STENCIL void choose(double *a, int n, int steps) {
   for (int s = 0; s < steps; ++s) {
     for (int x = 0; x < n; ++x)
-      a[x] = 0.3 * a[x] + *(a[x] > 1.5 ? &rising : &fixed);
-    rising += 0.125;
+      a[x] = 0.3 * a[x] + (a[x] > 1.5 ? &rising : &fixed)->height;
+    rising.height += 0.125;
   }
 }
 
@@ -73,7 +75,7 @@ static void trial(int n, int steps) {
   total(a, &sum, n);
   total(a, a + n / 2, n);
   choose(b, n, steps);
-  printf(" %a %a", sum, rising);
+  printf(" %a %a", sum, rising.height);
 
   int cells[40], limit = n;
   for (int x = 0; x < 40; ++x)
