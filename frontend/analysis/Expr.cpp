@@ -34,9 +34,11 @@ Ex ExprPool::intern(Expr node) {
   node.id = nodes.size();
   node.where = node.where ? node.where : where;
   node.variables.clear();
+  node.depth = 0;
   node.readsWrittenCells = node.kind == Expr::Read && node.code != 0;
   for (Ex operand : node.operands) {
     append_range(node.variables, operand->variables);
+    node.depth = std::max(node.depth, operand->depth + 1);
     node.readsWrittenCells |= operand->readsWrittenCells;
   }
   sort(node.variables, OlderFirst());

@@ -54,7 +54,7 @@ struct Expr {
   llvm::Value *value = nullptr;
 
   // The rest is derived, and no part of the identity.
-  unsigned id = 0;
+  unsigned id = 0, depth = 0;
   Place where = nullptr;
   /// The Counters, Carrieds and Results that it depends on, oldest first.
   llvm::SmallVector<Ex, 2> variables;

@@ -18,6 +18,8 @@ namespace tessera::lift {
 namespace {
 
 constexpr size_t mostExpressions = 1'000'000;
+/// Later steps recurse over expressions, and must stay within the stack.
+constexpr unsigned deepestExpression = 2500;
 
 class Tracer {
 public:
@@ -139,6 +141,10 @@ private:
         } else {
           values[&instruction] = traceInstruction(instruction, pool.both(entered, here), out);
         }
+        if (Ex value = values.lookup(&instruction); value && value->depth > deepestExpression)
+          values[&instruction] =
+              refuse(Refusal::TooLarge, instruction,
+                     Twine(deepestExpression) + " operations that each need the one before");
       }
     }
   }
@@ -150,20 +156,21 @@ private:
     }
     MapVector<BasicBlock *, Ex> ways;
     Ex rest = pool.truth(true);
+    // The conditions exclude each other already. Saying so would make a switch grow as the square.
     auto go = [&](BasicBlock *to, Ex condition) {
       Ex &way = ways.try_emplace(to, pool.truth(false)).first->second;
-      way = pool.either(way, pool.both(rest, condition));
+      way = pool.either(way, condition);
       rest = pool.both(rest, pool.negate(condition));
     };
     if (auto *choice = dyn_cast<SwitchInst>(&branch)) {
       for (auto option : choice->cases())
         go(option.getCaseSuccessor(),
            pool.equal(valueOf(choice->getCondition()), valueOf(option.getCaseValue())));
-      go(choice->getDefaultDest(), pool.truth(true));
+      go(choice->getDefaultDest(), rest);
     } else if (auto *jump = dyn_cast<BranchInst>(&branch)) {
       if (jump->isConditional())
         go(jump->getSuccessor(0), valueOf(jump->getCondition()));
-      go(jump->getSuccessor(jump->isConditional()), pool.truth(true));
+      go(jump->getSuccessor(jump->isConditional()), rest);
     } else {
       trace.verdict.refuse(Refusal::IrregularControl, pool.where);
     }
@@ -230,6 +237,8 @@ private:
       carried.next = merge(phi, isInside);
 
     pool.where = loop.where;
+    if (getBooleanLoopAttribute(&source, sharedLoopMarker))
+      refusePrivateState(loop);
     Rewriter counted(pool), after(pool);
     for (auto [variable, value] : replaceInductions(pool, loop))
       counted.replace(variable, value);
@@ -256,6 +265,17 @@ private:
         if (any_of(instruction.users(),
                    [&](User *user) { return !source.contains(cast<Instruction>(user)); }))
           values[&instruction] = after(counted(values[&instruction]));
+  }
+
+  /// Each thread of the team has its own copy of a variable that passes between iterations.
+  void refusePrivateState(const Loop &loop) {
+    forEachStatement(loop.body, [&](const Statement &statement) {
+      for (const Carried &carried : loop.carried)
+        if (statement.kind == Statement::Write && !loop.again->uses(carried.variable) &&
+            any_of(ArrayRef{statement.condition, statement.address, statement.value},
+                   [&](Ex part) { return part->uses(carried.variable); }))
+          trace.verdict.refuse(Refusal::OrderMatters, statement.where);
+    });
   }
 
   Ex unknown(Instruction &instruction) {

@@ -8,6 +8,7 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;
 
@@ -105,6 +106,17 @@ static SmallVector<StoreInst *> updatesOf(CallBase &reduce) {
   return updates;
 }
 
+/// Marks the loop that counts up from the lower bound that the runtime hands to a thread.
+static void markShared(Value *lowerBound, LoopInfo &loops) {
+  for (User *load : lowerBound->users())
+    for (User *use : load->users())
+      if (auto *start = dyn_cast<StoreInst>(use); start && isa<LoadInst>(load))
+        for (StoreInst *step : storesTo(start->getPointerOperand()))
+          if (Loop *loop = loops.getLoopFor(step->getParent());
+              loop && isa<BinaryOperator>(step->getValueOperand()))
+            addStringMetadataToLoop(loop, sharedLoopMarker.data(), 1);
+}
+
 namespace {
 
 enum class RuntimeCall : uint8_t {
@@ -196,7 +208,7 @@ void removeWorkSharing(Function &function) {
 
   DominatorTree dominators(function);
   LoopInfo loops(dominators);
-  // A team of one would get another result, so the calls stay, and the code is refused.
+  // A team of one would get another result, so the calls stay, and with them the team.
   for (CallBase *call : calls)
     if (classify(calleeName(*call)) == RuntimeCall::Reduce &&
         any_of(updatesOf(*call), [&](StoreInst *update) {
@@ -209,6 +221,7 @@ void removeWorkSharing(Function &function) {
     switch (classify(calleeName(*call))) {
     case RuntimeCall::StaticInit: // the bounds already hold the whole range
       builder.CreateStore(builder.getInt32(1), call->getArgOperand(3));
+      markShared(call->getArgOperand(4), loops);
       chunkLoops.push_back(chunkLoopAfter(*call, loops));
       break;
     case RuntimeCall::DispatchNext: {
@@ -220,6 +233,7 @@ void removeWorkSharing(Function &function) {
       builder.CreateStore(builder.getInt32(1), call->getArgOperand(2));
       builder.CreateStore((*init)->getArgOperand(3), call->getArgOperand(3));
       builder.CreateStore((*init)->getArgOperand(4), call->getArgOperand(4));
+      markShared(call->getArgOperand(3), loops);
       chunkLoops.push_back(chunks);
       break;
     }

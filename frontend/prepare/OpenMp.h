@@ -7,6 +7,8 @@ namespace tessera::lift {
 
 /// Stands in the private copy where the source asks for a number of threads.
 constexpr llvm::StringLiteral threadCountMarker = "__kmpc_push_num_threads";
+/// Metadata on a loop whose iterations the source deals out to a team.
+constexpr llvm::StringLiteral sharedLoopMarker = "tessera.shared";
 
 /// The outlined body, if the instruction starts a parallel region.
 llvm::Function *parallelBodyOf(const llvm::Instruction &instruction);

@@ -26,18 +26,13 @@ STENCIL void progress(double *a, atomic_int *done, int n) {
   }
 }
 
-// Each thread adds its own 1, so a team of one would count too few.
-STENCIL int census(const double *a, double *b, int n) {
-  int threads = 0;
-#pragma omp parallel num_threads(3) reduction(+ : threads)
-  {
-    threads += 1;
-    // CHECK-DAG: refused.c:[[#@LINE+1]]:{{.*}} warning: {{.*}} [opaque-call]
-#pragma omp for
-    for (int x = 1; x < n; ++x)
-      b[x] = a[x] - a[x - 1];
-  }
-  return threads;
+// Each thread counts from zero.
+STENCIL void numbered(double *a, int n) {
+  int count = 0;
+#pragma omp parallel for num_threads(3) schedule(static) firstprivate(count)
+  for (int x = 0; x < n; ++x)
+    a[x] += count++;
+  // CHECK-DAG: refused.c:[[#@LINE-1]]:{{.*}} warning: {{.*}} [order-matters]
 }
 
 static void trial(int n, int steps) {
@@ -45,8 +40,9 @@ static void trial(int n, int steps) {
   atomic_int done = steps;
   shrinking(a, n);
   device(a, b, n);
+  numbered(a, n);
   progress(b, &done, n);
-  printf(" %d %d", done, census(b, a, n));
+  printf(" %d", done);
   SHOW(a, n);
   SHOW(b, n);
 }

@@ -4,6 +4,7 @@
 // RUN: %same %s -fopenmp -g -O0 | FileCheck %s
 // CHECK-DAG: tessera: part: host
 // CHECK-DAG: tessera: partialSums: host
+// CHECK-DAG: tessera: census: host
 #include "trials.h"
 
 #include <pthread.h>
@@ -37,6 +38,19 @@ STENCIL int partialSums(const float *a, int n) {
     rises += own;
   }
   return rises;
+}
+
+// Each thread adds its own 1, so a team of one would count too few.
+STENCIL int census(const float *a, float *b, int n) {
+  int threads = 0;
+#pragma omp parallel num_threads(3) reduction(+ : threads)
+  {
+    threads += 1;
+#pragma omp for
+    for (int x = 1; x < n; ++x)
+      b[x] = a[x] - a[x - 1];
+  }
+  return threads;
 }
 
 static void inTask(const float *a, float *b, int n) {
@@ -75,6 +89,7 @@ static void trial(int n, int steps) {
   for (int i = 0; i < 3; ++i)
     work(&jobs[i]);
   inTask(a, b, size);
+  printf(" %d", census(b, a, size));
   serial(a, b, size);
   printf(" %d", partialSums(b, size));
   SHOW(b, size);
