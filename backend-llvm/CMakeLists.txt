@@ -6,6 +6,7 @@ tessera_add_library(TesseraHostPasses PCH Mlir SOURCES
   Emitter.cpp
   LowerSweeps.cpp
   Outliner.cpp
+  PeelEdges.cpp
   Pipeline.cpp
   Schedule.cpp
   Shape.cpp

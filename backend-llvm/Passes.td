@@ -14,6 +14,16 @@ def HostSimplify : Pass<"host-simplify", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::arith::ArithDialect"];
 }
 
+def HostPeelEdges : Pass<"host-peel-edges", "::mlir::ModuleOp"> {
+  let summary = "Splits a sweep that tests its position into an interior and edges";
+  let description = [{
+    A comparison of a coordinate with a bound near one end of the box has one outcome in the
+    interior, which so loses the masks and the code of the boundary cases. The edges keep the whole
+    body. A sweep is left alone if its order matters, or if its body would not shrink by a third.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
 def HostSchedule : Pass<"host-schedule", "::mlir::ModuleOp"> {
   let summary = "Hands each time loop to the runtime's scheduler";
   let description = [{

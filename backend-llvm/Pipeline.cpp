@@ -31,6 +31,7 @@ const Stage stages[] = {
     {"schedule",
      [](OpPassManager &passes, const HostScheduleOptions &target) {
        passes.addPass(createHostSimplify()); // First: it changes the types that set the lanes.
+       passes.addPass(createHostPeelEdges());
        passes.addPass(createCSEPass());
        passes.addPass(createHostSchedule(target));
      }},
