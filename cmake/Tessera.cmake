@@ -84,6 +84,8 @@ function(tessera_add_unit_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gtest_main GTest::gmock)
+  # With libc++ installed, LLVM's include folder has a <cxxabi.h> that clashes with libstdc++.
+  target_compile_definitions(${name} PRIVATE GTEST_HAS_CXXABI_H_=0)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/unit
                                            SUFFIX .unit)
 endfunction()
