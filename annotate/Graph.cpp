@@ -158,7 +158,8 @@ OwningOpRef<ModuleOp> Graphs::buildPatterns(ArrayRef<InstanceId> instances) {
 
 std::pair<Body *, const Site *> Graphs::locate(CallOp call) {
   auto found = program.bodies.find(call->getParentOfType<GraphOp>().getFunction());
-  if (found == program.bodies.end() || call.getSite() >= found->second.versions->sites().size())
+  if (found == program.bodies.end() || !found->second.versions ||
+      call.getSite() >= found->second.versions->sites().size())
     return {};
   return {&found->second, &found->second.versions->sites()[call.getSite()]};
 }
@@ -268,7 +269,7 @@ LogicalResult Graphs::applyPatterns(ModuleOp module) {
 
 LogicalResult Graphs::lowerGraph(GraphOp graph) {
   auto found = program.bodies.find(graph.getFunction());
-  if (found == program.bodies.end())
+  if (found == program.bodies.end() || !found->second.versions)
     return graph.emitOpError("is not a function in the program that calls ops");
   Body &body = found->second;
 

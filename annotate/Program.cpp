@@ -203,12 +203,16 @@ void Program::open(ArrayRef<Function *> functions) {
     if (inlines)
       promoteScalars(*body.copy);
     analyse(body);
-    body.firingsLeft = 1024 + 16 * int64_t(body.versions->sites().size());
+    body.firingsLeft = 1024 + (body.versions ? 16 * int64_t(body.versions->sites().size()) : 0);
   }
 }
 
 void Program::analyse(Body &body) {
-  body.versions = std::make_unique<Versions>(*body.copy, catalog);
+  body.versions.reset();
+  body.isSettled = none_of(instructions(*body.copy),
+                           [&](const Instruction &each) { return catalog.opCalledBy(each); });
+  if (!body.isSettled)
+    body.versions = std::make_unique<Versions>(*body.copy, catalog);
 }
 
 void Program::reportOnce(const Report &report) {
@@ -243,7 +247,7 @@ void Program::explain(Body &body) {
 
 void Program::close() {
   for (Body &body : make_second_range(bodies)) {
-    if (body.isSettled && (settings.explainsMisses || body.hasMetCycle))
+    if (body.isSettled && body.versions && (settings.explainsMisses || body.hasMetCycle))
       explain(body);
     body.versions.reset();
     if (body.hasChanged) {

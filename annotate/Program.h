@@ -20,8 +20,8 @@ struct InstanceId {
 
 struct Body {
   llvm::Function *original;
-  llvm::Function *copy; // with its wrappers inlined, and its scalars in SSA form
-  std::unique_ptr<Versions> versions;
+  llvm::Function *copy;               // with its wrappers inlined, and its scalars in SSA form
+  std::unique_ptr<Versions> versions; // null if it calls no op
   int64_t firingsLeft = 0;
   bool hasChanged = false;
   bool hasMetCycle = false;

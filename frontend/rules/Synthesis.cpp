@@ -148,8 +148,8 @@ public:
     return variable;
   }
 
-  /// Returns whether Clang got the function.
-  bool finish(Expr *last) {
+  /// Hands the function to Clang. Returns its symbol, or nothing if it could not be built.
+  std::string finish(Expr *last, Describer &describer) {
     Stmt *statement = nullptr;
     if (last)
       statement = declaration->getReturnType()->isVoidType()
@@ -158,7 +158,7 @@ public:
     statements.push_back(statement);
     if (!statement || isBroken) {
       sema.DiscardCleanupsInEvaluationContext();
-      return false;
+      return "";
     }
     ASTContext &context = build.context;
     declaration->setBody(CompoundStmt::Create(context, statements, {}, build.where, build.where));
@@ -170,7 +170,7 @@ public:
     StringRef checks[] = {"null", "alignment", "object-size", "vptr"};
     declaration->addAttr(NoSanitizeAttr::CreateImplicit(context, checks, std::size(checks)));
     sema.getASTConsumer().HandleTopLevelDecl(DeclGroupRef(declaration));
-    return true;
+    return describer.symbolOf(declaration);
   }
 
   /// Each call writes to where it wrote before.
@@ -240,13 +240,12 @@ bool Synthesiser::describePattern(const TypedRule &typed, Instance &instance) {
 std::string Synthesiser::compileSide(Expressions &build, const TypedRule &typed,
                                      const Typed &side) {
   bool isLeft = &side == &typed.left;
-  std::string name = nextName(isLeft ? "left" : "right");
   QualType result = typed.left.callee->output() ? sema.Context.VoidTy : typed.left.type;
-  Function function(build, name, result, &typed);
+  Function function(build, nextName(isLeft ? "left" : "right"), result, &typed);
   function.rebuildsLeftSide = isLeft;
   Expr *body = typed.left.callee->output() ? function.fill(side, [&] { return function.object(0); })
                                            : function.value(side);
-  return function.finish(result->isScalarType() ? build.convert(body, result) : body) ? name : "";
+  return function.finish(result->isScalarType() ? build.convert(body, result) : body, describer);
 }
 
 /// A variable that a removed call would have constructed may still be assigned to later.
@@ -255,10 +254,8 @@ void Synthesiser::compileBlank(Expressions &build, QualType type) {
   if (library.types[index].kind != ValueType::Managed || !library.types[index].blank.empty() ||
       !build.canDeclare(type, library.types[index]))
     return;
-  std::string name = nextName("blank");
-  Function function(build, name, type, nullptr);
-  if (function.finish(build.defaultConstruct(type)))
-    library.types[index].blank = name;
+  Function function(build, nextName("blank"), type, nullptr);
+  library.types[index].blank = function.finish(build.defaultConstruct(type), describer);
 }
 
 /// Compares the elements of a contiguous container, or else the fields, or else uses `==`.
@@ -300,13 +297,12 @@ void Synthesiser::compileCheck(Expressions &build, const TypedRule &typed, Insta
   if (!isContainer && !byOperator && !byFields)
     return;
 
-  std::string comparisonName = nextName("comparison"), name = nextName("check");
   QualType bytes = context.getPointerType(context.VoidTy.withConst());
   FunctionDecl *comparison =
-      declareFunction(build, comparisonName, context.IntTy,
+      declareFunction(build, nextName("comparison"), context.IntTy,
                       {bytes, context.LongLongTy, bytes, context.LongLongTy}, SC_Extern);
   comparison->addAttr(NoThrowAttr::CreateImplicit(context));
-  Function function(build, name, context.IntTy, &typed);
+  Function function(build, nextName("check"), context.IntTy, &typed);
   SmallVector<Expr *> arguments, results;
   for (const Typed *side : {&typed.left, &typed.right}) {
     Expr *value = function.value(*side);
@@ -327,10 +323,8 @@ void Synthesiser::compileCheck(Expressions &build, const TypedRule &typed, Insta
                          build.convert(build.binary(BO_EQ, results[0], results[1]), context.BoolTy),
                          build.integer(0))
           : build.invoke(build.reference(comparison), arguments);
-  if (!function.finish(differs))
-    return;
-  instance.check = name;
-  instance.comparison = comparisonName;
+  instance.check = function.finish(differs, describer);
+  instance.comparison = describer.symbolOf(comparison);
   instance.comparedType = describer.describe(isContainer ? element.getUnqualifiedType() : type);
 }
 
@@ -350,10 +344,11 @@ std::optional<Instance> Synthesiser::compile(const RuleSource &rule, const Typed
   if (instance.right.empty())
     return std::nullopt;
   if (typed.condition) {
-    instance.condition = nextName("condition");
-    Function function(build, instance.condition, sema.Context.BoolTy, &typed);
+    Function function(build, nextName("condition"), sema.Context.BoolTy, &typed);
     function.mayMove = false;
-    if (!function.finish(build.convert(function.value(*typed.condition), sema.Context.BoolTy)))
+    instance.condition = function.finish(
+        build.convert(function.value(*typed.condition), sema.Context.BoolTy), describer);
+    if (instance.condition.empty())
       return std::nullopt;
   }
   if (typed.condition || llvm::any_of(instance.variables, [](const annotate::Variable &variable) {
