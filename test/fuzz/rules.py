@@ -81,7 +81,9 @@ class Writer:
         statements = [
             (16, lambda: self.declare("T ", self.call(), self.objects)),
             (2, lambda: self.declare("T ", self.object(), self.objects)),
-            (1, lambda: self.declare("T ", f"static_cast<T &&>({self.object()})", self.objects)),
+            # Pointers follow the memory that a move hands on, so its new owner must outlive them.
+            (0 if depth else 2,
+             lambda: self.declare("T ", f"static_cast<T &&>({self.object()})", self.objects)),
             (2, lambda: self.declare("T ", f"make<T>(k, {self.names}, 5)", self.objects)),
             (1, lambda: self.declare("T &", f"{test()} ? {anything()} : {anything()}",
                                      self.objects)),
