@@ -430,6 +430,8 @@ void rewrite(Statements &statements, Rewriter &rewriter) {
   for (Statement &statement : statements) {
     for (Ex *part : {&statement.condition, &statement.address, &statement.value})
       *part = rewriter(*part);
+    for (Ex &argument : statement.arguments)
+      argument = rewriter(argument);
     if (statement.loop)
       rewrite(*statement.loop, rewriter);
   }

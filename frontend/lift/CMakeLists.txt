@@ -1,4 +1,5 @@
 tessera_add_library(TesseraLift FRONTEND PCH Llvm SOURCES
+  Candidates.cpp
   Lift.cpp
   SideExits.cpp
 )

@@ -112,6 +112,7 @@ KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan
     return Outcome::Failed;
 
   if (Observer *observer = compilation.observer) {
+    ++compilation.kernels;
     observer->sawKernel(region, plan, *kernel);
     // Later regions are chosen from the function as the plugin would leave it.
     spec.call = [](IRBuilder<> &builder, Value *, Value *, Value *) { return builder.getTrue(); };

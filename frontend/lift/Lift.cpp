@@ -2,6 +2,7 @@
 // call or a second time loop, is tried with side exits and then piece by piece.
 #include "frontend/lift/Lift.h"
 
+#include "frontend/lift/Candidates.h"
 #include "frontend/lift/KernelCompiler.h"
 #include "frontend/lift/SideExits.h"
 #include "frontend/plugin/Observer.h"
@@ -28,22 +29,6 @@ struct Request {
   /// Loops that use no neighbours are left alone.
   bool onlyStencils = false;
 };
-
-/// Whether some sweep uses cells at different offsets from its point.
-bool usesNeighbours(const Plan &plan) {
-  for (const Sweep &sweep : plan.sweeps)
-    for (const Access &a : sweep.accesses)
-      for (const Access &b : sweep.accesses)
-        for (auto [x, y] : zip(a.subscripts, a.field == b.field ? ArrayRef(b.subscripts)
-                                                                : ArrayRef<Polynomial>())) {
-          bool moves = any_of(x.symbols(), [&](Ex symbol) { return !plan.isPerStep(symbol); });
-          bool wraps = any_of(x.symbols(), [](Ex symbol) { return symbol->kind == Expr::Wrap; });
-          if (a.read && moves && (wraps || (x - y).constant().value_or(0) != 0) &&
-              any_of(sweep.accesses, std::mem_fn(&Access::writes)))
-            return true;
-        }
-  return false;
-}
 
 unsigned depthOf(const Function &function, unsigned calls);
 
@@ -213,7 +198,7 @@ private:
     Plan plan(trace);
     if (!trace.verdict.ok() || !makePlan(plan))
       return result;
-    result.isNoStencil = request.onlyStencils && !usesNeighbours(plan);
+    result.isNoStencil = request.onlyStencils && !isStencil(plan);
     if (result.isNoStencil)
       return result;
     if (spec.name.empty())
@@ -237,7 +222,7 @@ private:
       severity = compilation.options.targetsWafer() ? Severity::Error : Severity::Warning;
     else if (request.onlyStencils && !looksLikeStencil(*attempt.trace))
       return;
-    complaints += severity != Severity::Missed;
+    complaints += severity != Severity::Missed || request.onlyStencils;
     if (Observer *observer = compilation.observer)
       return observer->sawRefusal(function, attempt.where, refusal, consequence.str());
     Diagnostics &diagnostics = compilation.diagnostics;
@@ -250,27 +235,6 @@ private:
     if (attempt.where && culprit->getLine() != attempt.where->getLine())
       diagnostics.report(Severity::Note, attempt.where,
                          request.isMarked ? "in the marked code here" : "in the loop here");
-  }
-
-  /// Whether a refused loop is near enough to be worth a remark: it reads cells a constant apart.
-  static bool looksLikeStencil(Trace &trace) {
-    SmallVector<Ex> written, passed;
-    forEachStatement(trace.body, [&](const Statement &statement) {
-      if (statement.kind == Statement::Write)
-        written.push_back(statement.value);
-      append_range(passed, statement.arguments);
-    });
-    if (!written.empty())
-      append_range(written, passed);
-    DenseMap<Ex, int64_t> offsets;
-    return findPart(written, [&](Ex part) {
-      std::vector<RangeNeed> unused;
-      if (part->kind != Expr::Read || (*part)[0]->isInvariant())
-        return false;
-      Polynomial address = polynomialOf(trace.pool, (*part)[0], &unused);
-      return offsets.try_emplace(address.symbolicPart().toExpr(trace.pool), address.constantTerm())
-                 .first->second != address.constantTerm();
-    });
   }
 
   /// Inlines a call in the user's own function, so that regions can begin and end inside it.
@@ -309,6 +273,8 @@ private:
       refresh();
       return *loops.getLoopFor(&header);
     };
+    if (request.onlyStencils && !sieve.isWorthTrying(loop().getBlocks()))
+      return liftPieces(&header, request);
     Attempt whole = attempt(Region::ofLoop(loop()), request);
     for (unsigned round = 0; whole.refusal() && whole.trace->timeLoop && round < mostInliningRounds;
          ++round) {
@@ -334,8 +300,9 @@ private:
     Refusal::Reason reason = whole.refusal()->reason;
     bool hasPieces = whole.trace->timeLoop || reason == Refusal::TooLarge;
     bool isExpected = reason == Refusal::OpaqueCall || reason == Refusal::NestedTimeLoops;
-    unsigned complaintsBefore = complaints;
-    bool foundPieces = hasPieces && liftPieces(&header, request);
+    unsigned complaintsBefore = complaints, kernelsBefore = compilation.kernels;
+    bool foundPieces =
+        hasPieces && liftPieces(&header, request) && compilation.kernels > kernelsBefore;
     if (complaints != complaintsBefore)
       return true;
     if (foundPieces && isExpected)
@@ -397,6 +364,7 @@ private:
   Function &function;
   DominatorTree dominators;
   LoopInfo loops;
+  Sieve sieve;
   SmallPtrSet<Value *, 16> tried;
   /// Blocks of a kernel's entry, or of its original.
   SmallPtrSet<BasicBlock *, 32> settled;

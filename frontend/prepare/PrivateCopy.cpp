@@ -63,6 +63,28 @@ void PrivateCopy::expectNot(Value *condition, Instruction *before, StringRef rea
                      builder.CreateGlobalString(reason));
 }
 
+/// A loop's region begins after its `i = 1`. These are such stores, which the copy can repeat.
+static SmallVector<StoreInst *> startingValuesOf(const Region &region) {
+  SmallVector<StoreInst *> stores;
+  BasicBlock *start = region.before->getSinglePredecessor();
+  if (!start || region.before->size() != 1 || region.blocks.contains(region.before))
+    return stores;
+  SmallPtrSet<const Value *, 8> overwritten;
+  for (Instruction &instruction : reverse(*start)) {
+    auto *store = dyn_cast<StoreInst>(&instruction);
+    if (!store || !overwritten.insert(getUnderlyingObject(store->getPointerOperand())).second)
+      continue;
+    auto *variable = dyn_cast<AllocaInst>(store->getPointerOperand());
+    if (variable && variable->getAllocatedType()->isIntegerTy() && store->isSimple() &&
+        isa<ConstantInt>(store->getValueOperand()) && !escapes(*variable) &&
+        any_of(variable->users(), [&](User *user) {
+          return isa<StoreInst>(user) && region.blocks.contains(cast<StoreInst>(user)->getParent());
+        }))
+      stores.push_back(store);
+  }
+  return stores;
+}
+
 void PrivateCopy::cloneRegion() {
   Function &user = region.function();
   LLVMContext &context = user.getContext();
@@ -104,6 +126,8 @@ void PrivateCopy::cloneRegion() {
     clones[input] = &argument;
   for (AllocaInst *local : locals)
     clones[local] = builder.Insert(local->clone());
+  for (StoreInst *store : startingValuesOf(region))
+    builder.CreateStore(store->getValueOperand(), clones[store->getPointerOperand()]);
   SmallVector<BasicBlock *> blocks;
   for (BasicBlock *block : region.blocks)
     clones[block] = blocks.emplace_back(CloneBasicBlock(block, clones, "", function));

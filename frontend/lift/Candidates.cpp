@@ -1,0 +1,105 @@
+#include "frontend/lift/Candidates.h"
+
+#include "frontend/prepare/OpenMp.h"
+
+using namespace llvm;
+
+namespace tessera::lift {
+
+/// Enough for an integer stencil that tests every neighbour's position.
+constexpr double freeBranches = 64, branchesPerOperation = 16;
+/// The checks on entry cost more than a block of this size.
+constexpr int64_t smallBlock = 64;
+
+Sieve::Weight Sieve::weigh(ArrayRef<BasicBlock *> blocks) {
+  Weight total;
+  for (BasicBlock *block : blocks)
+    for (Instruction &instruction : *block) {
+      auto *call = dyn_cast<CallBase>(&instruction);
+      total.branches += !call && instruction.isTerminator() && instruction.getNumSuccessors() > 1;
+      total.arithmetic +=
+          instruction.getType()->isFPOrFPVectorTy() && isa<BinaryOperator, CallBase>(instruction);
+      Function *callee = !call                   ? nullptr
+                         : parallelBodyOf(*call) ? parallelBodyOf(*call)
+                                                 : call->getCalledFunction();
+      if (!callee)
+        continue;
+      Weight inside = weigh(*callee);
+      total.arithmetic += inside.arithmetic;
+      // The branches of templates and inline functions tend to fold away.
+      total.branches += callee->hasLinkOnceLinkage() ? 0 : inside.branches;
+    }
+  return total;
+}
+
+Sieve::Weight Sieve::weigh(Function &function) {
+  if (auto [entry, isNew] = known.try_emplace(&function); !isNew)
+    return entry->second;
+  Weight weight = weigh(to_vector(make_pointer_range(function)));
+  return known[&function] = weight;
+}
+
+bool Sieve::isWorthTrying(ArrayRef<BasicBlock *> blocks) {
+  Weight weight = weigh(blocks);
+  return weight.branches <= freeBranches + branchesPerOperation * weight.arithmetic;
+}
+
+static bool isSmallBlock(const Plan &plan, const Sweep &sweep) {
+  int64_t points = 1;
+  for (Ex counter : sweep.counters()) {
+    std::optional<int64_t> extent = plan.extents.lookup(counter).constant();
+    if (!extent || *extent > smallBlock)
+      return false;
+    points *= *extent;
+  }
+  return !plan.step && points <= smallBlock;
+}
+
+static bool usesNeighbours(const Plan &plan, const Sweep &sweep) {
+  for (const Access &a : sweep.accesses)
+    for (const Access &b : sweep.accesses)
+      for (auto [x, y] : zip(a.subscripts, a.field == b.field ? ArrayRef(b.subscripts)
+                                                              : ArrayRef<Polynomial>())) {
+        bool moves = any_of(x.symbols(), [&](Ex symbol) { return !plan.isPerStep(symbol); });
+        bool wraps = any_of(x.symbols(), [](Ex symbol) { return symbol->kind == Expr::Wrap; });
+        if (a.read && moves && (wraps || (x - y).constant().value_or(0) != 0))
+          return true;
+      }
+  return false;
+}
+
+bool isStencil(const Plan &plan) {
+  return any_of(plan.sweeps, [&](const Sweep &sweep) {
+    return any_of(sweep.accesses, std::mem_fn(&Access::writes)) && !isSmallBlock(plan, sweep) &&
+           usesNeighbours(plan, sweep);
+  });
+}
+
+bool looksLikeStencil(Trace &trace) {
+  SmallVector<Ex> written, passed;
+  forEachStatement(trace.body, [&](const Statement &statement) {
+    if (statement.kind == Statement::Write)
+      written.push_back(statement.value);
+    append_range(passed, statement.arguments);
+  });
+  if (!written.empty())
+    append_range(written, passed);
+  DenseMap<Ex, SmallVector<int64_t>> offsets;
+  return findPart(written, [&](Ex part) {
+    std::vector<RangeNeed> unused;
+    if (part->kind != Expr::Read || (*part)[0]->isInvariant())
+      return false;
+    Polynomial address = polynomialOf(trace.pool, (*part)[0], &unused);
+    SmallVector<int64_t> &others = offsets[address.symbolicPart().toExpr(trace.pool)];
+    others.push_back(address.constantTerm());
+    return any_of(address.symbols(), [&](Ex symbol) {
+      std::optional<int64_t> stride = address.coefficientOf(symbol).constant();
+      return symbol->kind == Expr::Counter && stride.value_or(0) != 0 &&
+             any_of(others, [&](int64_t other) {
+               return other != others.back() && (__int128(other) - others.back()) % *stride == 0;
+             });
+    });
+  });
+}
+
+} // namespace tessera::lift

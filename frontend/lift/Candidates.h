@@ -1,0 +1,31 @@
+// Which unmarked loops are worth trying, taking or a remark. A marked loop needs no such reason.
+#pragma once
+
+#include "frontend/analysis/Plan.h"
+
+namespace tessera::lift {
+
+/// Rules out decoders and parsers before anything is inlined, since they cost the most to trace.
+class Sieve {
+public:
+  bool isWorthTrying(llvm::ArrayRef<llvm::BasicBlock *> blocks);
+
+private:
+  /// As if all calls were inlined.
+  struct Weight {
+    double branches = 0, arithmetic = 0;
+  };
+  Weight weigh(llvm::ArrayRef<llvm::BasicBlock *> blocks);
+  Weight weigh(llvm::Function &function);
+
+  llvm::DenseMap<llvm::Function *, Weight> known;
+};
+
+/// Whether some sweep uses cells at different offsets from its point, in more than a small block.
+bool isStencil(const Plan &plan);
+
+/// Whether a refused loop is near enough to be worth a remark: it reads a cell that another
+/// iteration reads too, and not just the members of one element.
+bool looksLikeStencil(Trace &trace);
+
+} // namespace tessera::lift
