@@ -89,7 +89,7 @@ def passes_page(records: list[Record]) -> Iterator[str]:
             yield from prose(record)
             options = [record["scope"][option["def"]] for option in record["options"]]
             if options:
-                rows = [f"| `{option['argument']}` | {option['description']} |" for option in options]
+                rows = [f"| `{each['argument']}` | {each['description']} |" for each in options]
                 yield "\n".join(["| Option | Meaning |", "|---|---|", *rows])
 
 
