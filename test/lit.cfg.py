@@ -12,7 +12,7 @@ config.test_format = lit.formats.ShTest(execute_external=True)
 config.suffixes = [".c", ".cpp", ".csl", ".ll", ".mlir", ".test"]
 config.test_source_root = str(source / "test")
 config.test_exec_root = str(build / "test" / "lit")
-config.excludes = ["Inputs", "bench", "kernels"]
+config.excludes = ["Inputs", "bench", "kernels", "Harness.cpp"]
 config.excludes += [path.name for path in (source / "test").rglob("*Test.cpp")]
 
 config.environment["PATH"] = os.pathsep.join(
