@@ -8,10 +8,12 @@ tessera_add_library(TesseraHostPasses PCH Mlir SOURCES
   Outliner.cpp
   PeelEdges.cpp
   Pipeline.cpp
+  Rows.cpp
   Schedule.cpp
   Shape.cpp
   Simplify.cpp
   ToLlvm.cpp
+  Turn.cpp
   VectorRows.cpp
   Windows.cpp
 )

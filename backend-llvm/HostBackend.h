@@ -12,7 +12,7 @@ class Module;
 } // namespace llvm
 namespace mlir {
 class Operation;
-}
+} // namespace mlir
 
 namespace tessera::host {
 

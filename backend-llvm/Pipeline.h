@@ -7,7 +7,7 @@
 
 namespace llvm {
 class LLVMContext;
-}
+} // namespace llvm
 
 namespace tessera::host {
 

@@ -39,7 +39,8 @@ public:
   /// the next.
   Value write(Value ready) {
     program = records(sizeof(Program));
-    Value steps = loop ? loop.getSteps() : index(1);
+    constexpr int64_t endless = int64_t{1} << 50; // the planner can multiply this safely
+    Value steps = loop ? min(loop.getSteps(), index(endless)) : index(1);
     put(program, offsetof(Program, steps), ready ? select(ready, steps, index(0)) : steps);
     put(program, offsetof(Program, mayRefuse), !ready);
     writeSchedules();

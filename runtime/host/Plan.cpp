@@ -42,6 +42,13 @@ static void planVolume(const Grid &grid, Caches cache, Index threads, Plan &plan
   const Axis *axes = plan.axes;
   constexpr Index longestRow = 1024;
   plan.sizes[0] = std::max(axes[0].rate / block, Index{1}) * block;
+  // Where planes share nothing, one at a time makes the longest streams from memory.
+  bool sharesPlanes = false;
+  for (const Sweep &sweep : sweepsOf(grid.program))
+    for (const Access &access : accessesOf(sweep))
+      sharesPlanes |= access.reach[0].offsets.size() > 1;
+  if (!sharesPlanes && axes[0].rate == 0)
+    plan.sizes[0] = 1;
   plan.sizes[2] = longestRow;
   Index length = axes[2].extent.size();
   if (axes[2].tiles)
@@ -123,7 +130,7 @@ Plan choosePlan(const Grid &grid, Index threads) {
   balance(plan, program, threads);
 
   // The threads of a band pass its wedges from cache to cache, which a short band doesn't repay.
-  constexpr Index shortestBand = 20'000;
+  constexpr Index shortestBand = 60'000;
   Index cycles = 0;
   for (const Sweep &sweep : sweepsOf(program))
     cycles += cyclesOf(sweep) * plan.depth;

@@ -30,3 +30,26 @@ func.func @sums(%in: !bytes, %out: !bytes, %n: index) attributes {stencil.kernel
   }
   return
 }
+
+!line = !stencil.field<?xf32>
+
+// CHECK-LABEL: func.func @reads_back
+// CHECK:         carry(%[[MOST:.*]] = %{{.*}}) : f32
+// CHECK:         %[[NEW:.*]] = stencil.read
+// CHECK-NOT:     stencil.read
+// CHECK:         %[[SIZE:.*]] = math.absf %[[NEW]]
+// CHECK:         arith.cmpf ogt, %[[SIZE]], %[[MOST]]
+// CHECK-NOT:     arith.maxnumf
+func.func @reads_back(%in: !line, %out: !line, %n: index) -> f32 attributes {stencil.kernel} {
+  %c0 = arith.constant 0 : index
+  %zero = arith.constant 0.0 : f32
+  %peak = stencil.sweep (%i) = (%c0) to (%n) carry(%most = %zero) : f32 {
+    %new = stencil.read %in[%i] : !line
+    stencil.write %new, %out[%i] : !line
+    %again = stencil.read %out[%i] : !line
+    %size = math.absf %again : f32
+    %larger = arith.maxnumf %most, %size : f32
+    stencil.yield %larger : f32
+  }
+  return %peak : f32
+}

@@ -51,15 +51,23 @@ def build(command, source, name, march):
     program = WORK / f"{source.stem}.{name}.{march}"
     inputs = [source] + [PLUGIN] * (command is TESSERA)
     if not program.exists() or any(program.stat().st_mtime < x.stat().st_mtime for x in inputs):
-        subprocess.run([command[0], source, *command[1:], f"-march={march}", "-o", program], check=True)
+        subprocess.run(
+            [command[0], source, *command[1:], f"-march={march}", "-o", program], check=True
+        )
     return [program]
 
 
 def run(command, settings, timeout):
     """The kernel's seconds, what the program printed, and its log."""
     try:
-        done = subprocess.run(list(map(str, command)), env=os.environ | settings, check=True,
-                              capture_output=True, text=True, timeout=timeout)
+        done = subprocess.run(
+            list(map(str, command)),
+            env=os.environ | settings,
+            check=True,
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+        )
     except subprocess.TimeoutExpired:
         return math.inf, None, ""
     return max(float(done.stderr.split()[-1]), 1e-6), done.stdout, done.stderr
@@ -67,7 +75,9 @@ def run(command, settings, timeout):
 
 def agrees(name, output, wanted):
     """Ours must have Clang's bits. Other compilers fuse other multiply-adds."""
-    if name == "tessera" or output is None:
+    if output is None:
+        return True  # a peer that was too slow to wait for
+    if name == "tessera":
         return output == wanted
     sums = [map(float, re.findall(r"\S+e[-+]\d+$", text, re.M)) for text in (output, wanted)]
     return all(math.isclose(a, b, rel_tol=1e-4) for a, b in zip(*sums, strict=True))
@@ -81,9 +91,15 @@ def race(title, programs, rounds, arguments=(), settings={}):
             plain = min((best[build] for build in PLAIN if build in best), default=math.inf)
             if number > 0 and name != "tessera" and best[name] > 1.3 * plain + 1e-3:
                 continue  # clearly not the one to beat
-            print(f"\r{title}: round {number + 1} of {rounds}, {name}".ljust(70), end="", file=sys.stderr)
+            print(
+                f"\r{title}: round {number + 1} of {rounds}, {name}".ljust(70),
+                end="",
+                file=sys.stderr,
+            )
             start = time.monotonic()
-            seconds, output, _ = run([*command, *arguments], settings, patience if name == "polly" else None)
+            seconds, output, _ = run(
+                [*command, *arguments], settings, patience if name == "polly" else None
+            )
             if wanted is None:
                 wanted, patience = output, time.monotonic() - start + 5 * seconds + 1
             if not agrees(name, output, wanted):
@@ -108,9 +124,13 @@ def measure_program(source, options):
     if options.part == "kernels" and options.march == "native":
         programs["polly"] = build(POLLY, source, "polly", options.march)
         if source.stem in HALIDE_KERNELS:
-            programs["halide"] = build(HALIDE, HERE / "halide.cpp", "halide", options.march) + [source.stem]
+            programs["halide"] = build(HALIDE, HERE / "halide.cpp", "halide", options.march) + [
+                source.stem
+            ]
     if options.beside and (options.beside / source.name).exists():
-        programs["beside"] = build(PLAIN["clang-omp"], options.beside / source.name, "beside", options.march)
+        programs["beside"] = build(
+            PLAIN["clang-omp"], options.beside / source.name, "beside", options.march
+        )
     yield source.stem, race(source.stem, programs, options.rounds)
 
 
@@ -122,8 +142,16 @@ def measure_sizes(source, options):
         for steps in (1, 2, min(max(4 * 10**8 // cells, 8), 10**5)):
             for threads in (1, 2):
                 title = f"{source.stem} {side} {steps} {threads}"
-                rounds = options.rounds * 3 if cells * steps < 10**7 else 1 if cells > 10**8 else options.rounds
-                yield title, race(title, programs, rounds, (side, steps), {"OMP_NUM_THREADS": str(threads)})
+                rounds = (
+                    options.rounds * 3
+                    if cells * steps < 10**7
+                    else 1
+                    if cells > 10**8
+                    else options.rounds
+                )
+                yield title, race(
+                    title, programs, rounds, (side, steps), {"OMP_NUM_THREADS": str(threads)}
+                )
 
 
 def measure_compile_time(source, options):
@@ -132,7 +160,10 @@ def measure_compile_time(source, options):
         for _ in range(options.rounds):
             for name, command in (("plain", PLAIN["clang-omp"]), ("tessera", TESSERA)):
                 start = time.monotonic()
-                subprocess.run([*command, f"-march={options.march}", "-c", path, "-o", WORK / "timed.o"], check=True)
+                subprocess.run(
+                    [*command, f"-march={options.march}", "-c", path, "-o", WORK / "timed.o"],
+                    check=True,
+                )
                 best[name] = min(best.get(name, math.inf), time.monotonic() - start)
         return best["tessera"] - best["plain"]
 
@@ -144,18 +175,27 @@ def measure_compile_time(source, options):
 def main():
     parts = {
         "kernels": (measure_program, KERNELS, list(host_report.QUOTED)),
-        "others": (measure_program, HERE / "others", sorted(x.stem for x in HERE.glob("others/*.cpp"))),
+        "others": (
+            measure_program,
+            HERE / "others",
+            sorted(x.stem for x in HERE.glob("others/*.cpp")),
+        ),
         "sizes": (measure_sizes, KERNELS, list(SIDES)),
         "compile": (measure_compile_time, KERNELS, list(host_report.QUOTED)),
     }
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("part", nargs="?", choices=[*parts, "write"],
-                        help="by default: kernels, then write")
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument(
+        "part", nargs="?", choices=[*parts, "write"], help="by default: kernels, then write"
+    )
     parser.add_argument("programs", nargs="*", help="by default, all of the part")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--march", default="native")
     parser.add_argument("--sides", type=int, nargs="+", help="for sizes")
-    parser.add_argument("--beside", type=Path, help="a folder of other versions of the programs to race")
+    parser.add_argument(
+        "--beside", type=Path, help="a folder of other versions of the programs to race"
+    )
     options = parser.parse_args()
     writes = options.part in (None, "write")
     options.part = options.part or "kernels"
@@ -171,7 +211,11 @@ def main():
         ratios = []
         for name in options.programs or names:
             for title, row in measure(folder / f"{name}.cpp", options):
-                print(f"{title:28}", *(f"{key} {value:<8.3g}" for key, value in row.items()), flush=True)
+                print(
+                    f"{title:28}",
+                    *(f"{key} {value:<8.3g}" for key, value in row.items()),
+                    flush=True,
+                )
                 rows[title] = row
                 ratios += [row["tessera"]] if "tessera" in row else []
                 store.write_text(json.dumps(figures, indent=1))

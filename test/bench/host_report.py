@@ -4,9 +4,18 @@ from statistics import geometric_mean
 
 # Speed-ups of Devito and Pluto over the plain build, from another run on the same kind of machine.
 QUOTED = {
-    "jacobi1d": (0.6, 1.9), "heat2d": (0.7, 2.7), "box2d": (0.9, 2.7), "heat3d": (0.7, 2.2),
-    "box3d": (1.0, 1.5), "wave25": (1.0, 1.6), "fdtd2d": (None, 1.9), "grayscott": (1.8, None),
-    "hdiff": (None, None), "life": (None, 2.6), "seidel2d": (None, 3.0), "laplace": (None, None),
+    "jacobi1d": (0.6, 1.9),
+    "heat2d": (0.7, 2.7),
+    "box2d": (0.9, 2.7),
+    "heat3d": (0.7, 2.2),
+    "box3d": (1.0, 1.5),
+    "wave25": (1.0, 1.6),
+    "fdtd2d": (None, 1.9),
+    "grayscott": (1.8, None),
+    "hdiff": (None, None),
+    "life": (None, 2.6),
+    "seidel2d": (None, 3.0),
+    "laplace": (None, None),
 }
 
 
@@ -28,17 +37,41 @@ def peers_of(name, row):
 
 
 def kernels_table(rows, older):
-    lines = [[name, f"{row['plain']:.2f}", *map(ratio, peers_of(name, row)),
-              f"**{ratio(row['tessera'])}**", ratio(older.get(name, {}).get("tessera"))]
-             for name, row in rows.items()]
-    lines.append(["geometric mean", *[""] * 5, f"**{ratio(mean_of(rows))}**", ratio(mean_of(older))])
-    return table(["Kernel", "Plain, s", "Polly", "Halide", "Devito*", "Pluto*", "**Tessera**",
-                  "Tessera, x86-64-v3"], lines)
+    lines = [
+        [
+            name,
+            f"{row['plain']:.2f}",
+            *map(ratio, peers_of(name, row)),
+            f"**{ratio(row['tessera'])}**",
+            ratio(older.get(name, {}).get("tessera")),
+        ]
+        for name, row in rows.items()
+    ]
+    lines.append(
+        ["geometric mean", *[""] * 5, f"**{ratio(mean_of(rows))}**", ratio(mean_of(older))]
+    )
+    return table(
+        [
+            "Kernel",
+            "Plain, s",
+            "Polly",
+            "Halide",
+            "Devito*",
+            "Pluto*",
+            "**Tessera**",
+            "Tessera, x86-64-v3",
+        ],
+        lines,
+    )
 
 
 def others_table(rows):
-    lines = [[name, f"{row['plain']:.2f}", ratio(row["tessera"])] for name, row in sorted(rows.items())]
-    return table(["Program", "Plain, s", "Tessera"], lines + [["geometric mean", "", ratio(mean_of(rows))]])
+    lines = [
+        [name, f"{row['plain']:.2f}", ratio(row["tessera"])] for name, row in sorted(rows.items())
+    ]
+    return table(
+        ["Program", "Plain, s", "Tessera"], lines + [["geometric mean", "", ratio(mean_of(rows))]]
+    )
 
 
 def sizes_table(rows):
@@ -46,8 +79,15 @@ def sizes_table(rows):
     for title, row in rows.items():
         name, side, steps, threads = title.split()
         grids.setdefault((name, int(side)), {}).setdefault(int(steps), {})[threads] = row["tessera"]
-    lines = [[name, str(side), *(f"{runs['1']:.2f}, {runs['2']:.2f}" for _, runs in sorted(steps.items())),
-              str(max(steps))] for (name, side), steps in sorted(grids.items())]
+    lines = [
+        [
+            name,
+            str(side),
+            *(f"{runs['1']:.2f}, {runs['2']:.2f}" for _, runs in sorted(steps.items())),
+            str(max(steps)),
+        ]
+        for (name, side), steps in sorted(grids.items())
+    ]
     return table(["Kernel", "Side", "1 step", "2 steps", "Many steps", "How many"], lines)
 
 
@@ -56,8 +96,13 @@ def compile_table(rows):
         times = sorted(row[kind] * scale for row in rows.values())
         return [f"{times[index]:.2g} {unit}" for index in (0, len(times) // 2, -1)]
 
-    return table(["File", "Least", "Median", "Most"],
-                 [["With its mark", *summary("marked", "s", 1)], ["Without", *summary("unmarked", "ms", 1000)]])
+    return table(
+        ["File", "Least", "Median", "Most"],
+        [
+            ["With its mark", *summary("marked", "s", 1)],
+            ["Without", *summary("unmarked", "ms", 1000)],
+        ],
+    )
 
 
 def draw(rows, path):
@@ -68,11 +113,16 @@ def draw(rows, path):
     figure = Figure(figsize=(8, 3.4), layout="constrained")
     axes = figure.subplots()
     series = {
-        "Best peer": ("#a0a7b0", [max(peer or 0.1 for peer in peers_of(*row)) for row in rows.items()]),
+        "Best peer": (
+            "#a0a7b0",
+            [max(peer or 0.1 for peer in peers_of(*row)) for row in rows.items()],
+        ),
         "Tessera": ("#1f6fb2", [row["tessera"] for row in rows.values()]),
     }
     for side, (label, (colour, heights)) in zip((-0.2, 0.2), series.items()):
-        bars = axes.bar([place + side for place in range(len(rows))], heights, 0.4, label=label, color=colour)
+        bars = axes.bar(
+            [place + side for place in range(len(rows))], heights, 0.4, label=label, color=colour
+        )
         axes.bar_label(bars, fmt="%.1f", fontsize=7)
     axes.axhline(1, color="black", linewidth=0.6)
     axes.set_yscale("log")
@@ -87,14 +137,25 @@ def write(figures, docs):
     """Leaves a table as it is if its part has not been run."""
     page = docs / "performance.md"
     text = page.read_text()
-    kernels = {name: figures["kernels native"][name] for name in QUOTED
-               if name in figures.get("kernels native", {})}
+    kernels = {
+        name: figures["kernels native"][name]
+        for name in QUOTED
+        if name in figures.get("kernels native", {})
+    }
     older = figures.get("kernels x86-64-v3", {})
-    for part, render in (("kernels", lambda _: kernels_table(kernels, older)), ("others", others_table),
-                         ("sizes", sizes_table), ("compile", compile_table)):
+    for part, render in (
+        ("kernels", lambda _: kernels_table(kernels, older)),
+        ("others", others_table),
+        ("sizes", sizes_table),
+        ("compile", compile_table),
+    ):
         if rows := figures.get(f"{part} native"):
-            text = re.sub(rf"(<!-- {part} -->\n).*?(<!-- end -->)",
-                          lambda found: found[1] + render(rows) + found[2], text, flags=re.S)
+            text = re.sub(
+                rf"(<!-- {part} -->\n).*?(<!-- end -->)",
+                lambda found: found[1] + render(rows) + found[2],
+                text,
+                flags=re.S,
+            )
     page.write_text(text)
     if kernels:
         draw(kernels, docs / "performance.svg")

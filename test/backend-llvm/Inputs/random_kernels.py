@@ -25,7 +25,9 @@ class Kernel:
         self.random = random.Random(seed)
         choose = self.random.choice
         self.family = FAMILIES[seed % len(FAMILIES)]
-        self.rank = choose({"chain": [3, 3, 2], "ordered": [2, 2, 2, 3, 1]}.get(self.family, [1, 2, 3]))
+        self.rank = choose(
+            {"chain": [3, 3, 2], "ordered": [2, 2, 2, 3, 1]}.get(self.family, [1, 2, 3])
+        )
         real = self.family in ("ordered", "converging")
         self.cell = choose(["f32", "f64"] if real else list(C_TYPES))
         self.real = self.cell[0] == "f"
@@ -54,7 +56,10 @@ class Kernel:
 
     def subscripts(self, field, at):
         mlir = ", ".join(f"%{i} {'-' if by < 0 else '+'} {abs(int(by))}" for i, by in at)
-        return f"%f{field}[{mlir}]", f"f{field}->at({', '.join(f'{i} + {int(by)}' for i, by in at)})"
+        return (
+            f"%f{field}[{mlir}]",
+            f"f{field}->at({', '.join(f'{i} + {int(by)}' for i, by in at)})",
+        )
 
     def read(self, field, at, mask=None):
         mlir, cpp = self.subscripts(field, at)
@@ -64,7 +69,9 @@ class Kernel:
 
     def write(self, value, field, at, mask=None):
         mlir, cpp = self.subscripts(field, at)
-        self.mlir.append(f"stencil.write %{value}, {mlir}{f' if %{mask}' * bool(mask)} : {self.type}")
+        self.mlir.append(
+            f"stencil.write %{value}, {mlir}{f' if %{mask}' * bool(mask)} : {self.type}"
+        )
         self.cpp.append(f"if ({mask or 'true'}) {cpp} = {value};")
 
     def blend(self, values):
@@ -78,18 +85,27 @@ class Kernel:
             weight = self.value(f"arith.constant {number} : {self.cell}", number)
             operands = f"%{weight}, %{value}"
             if self.real and total:
-                total = self.value(f"stencil.muladd {operands}, %{total} : {self.cell}",
-                                   f"{weight} * {value} + {total}")
+                total = self.value(
+                    f"stencil.muladd {operands}, %{total} : {self.cell}",
+                    f"{weight} * {value} + {total}",
+                )
                 continue
-            term = self.value(f"arith.mul{self.cell[0]} {operands} : {self.cell}", f"{weight} * {value}")
-            total = self.value(f"arith.addi %{term}, %{total} : {self.cell}", f"{term} + {total}") \
-                if total else term
+            term = self.value(
+                f"arith.mul{self.cell[0]} {operands} : {self.cell}", f"{weight} * {value}"
+            )
+            total = (
+                self.value(f"arith.addi %{term}, %{total} : {self.cell}", f"{term} + {total}")
+                if total
+                else term
+            )
         return total
 
     def begin(self, margins, ordered=False, reduces=False):
         """Opens a sweep. `margins` maps each dimension that it runs along to its two margins."""
-        bounds = [(f"x{dim}", self.index(None, low), self.index(f"n{dim}", -high))
-                  for dim, (low, high) in margins.items()]
+        bounds = [
+            (f"x{dim}", self.index(None, low), self.index(f"n{dim}", -high))
+            for dim, (low, high) in margins.items()
+        ]
         lists = ["(" + ", ".join(f"%{bound[i]}" for bound in bounds) + ")" for i in range(3)]
         header = "stencil.sweep" + " ordered" * ordered
         if bounds:
@@ -100,7 +116,9 @@ class Kernel:
             self.cpp.append("peak = 0;")
             self.peak = "peak"
         self.mlir.append(header + " {")
-        self.cpp += [f"for (long {x} = {low}; {x} < {high}; ++{x})" for x, low, high in bounds] + ["{"]
+        self.cpp += [f"for (long {x} = {low}; {x} < {high}; ++{x})" for x, low, high in bounds] + [
+            "{"
+        ]
 
     def end(self, change=None):
         if change:
@@ -119,8 +137,16 @@ class Kernel:
         for dim in range(self.rank):
             by = self.random.randint(-self.radius, self.radius) * (self.random.random() < 0.6)
             if dim in wraps and by:
-                at.append((self.value(f"stencil.wrap %x{dim} by {by} around %n{dim}",
-                                      f"(x{dim} + {by} + n{dim}) % n{dim}", "long"), 0))
+                at.append(
+                    (
+                        self.value(
+                            f"stencil.wrap %x{dim} by {by} around %n{dim}",
+                            f"(x{dim} + {by} + n{dim}) % n{dim}",
+                            "long",
+                        ),
+                        0,
+                    )
+                )
             else:
                 at.append((f"x{dim}", by))
         return at
@@ -137,11 +163,15 @@ class Kernel:
         def margin():
             return self.radius + ragged * self.random.randint(0, 1)
 
-        self.begin({dim: (0, 0) if dim in wraps else (margin(), margin())
-                    for dim in range(self.rank)}, **kind)
+        self.begin(
+            {dim: (0, 0) if dim in wraps else (margin(), margin()) for dim in range(self.rank)},
+            **kind,
+        )
         mask = self.parity_mask() if masked else None
-        terms = [self.read(sources[i % len(sources)], self.neighbour(wraps), mask if i % 2 else None)
-                 for i in range(self.random.choice([2, 3, 4, 5, 6, 14]))]
+        terms = [
+            self.read(sources[i % len(sources)], self.neighbour(wraps), mask if i % 2 else None)
+            for i in range(self.random.choice([2, 3, 4, 5, 6, 14]))
+        ]
         if own:
             terms.append(self.read(target, self.here()))
         result = self.blend(terms)
@@ -151,7 +181,9 @@ class Kernel:
     def random_update(self, **options):
         target = self.random.randrange(self.fields - 1)
         others = [field for field in range(self.fields) if field != target]
-        self.update(target, self.random.sample(others, 2), own=self.random.random() < 0.4, **options)
+        self.update(
+            target, self.random.sample(others, 2), own=self.random.random() < 0.4, **options
+        )
 
     def point_source(self):
         at = [(self.index(None, self.random.randint(0, 2)), 0) for _ in range(self.rank)]
@@ -167,8 +199,10 @@ class Kernel:
         field = self.random.randrange(2)
         self.begin({other: (0, 0) for other in range(self.rank) if other != dim})
         here = self.here()
-        value = self.read(field, here[:dim] + [source] + here[dim + 1:])
-        self.write(value, field, here[:dim] + [to] + here[dim + 1:])
+        here[dim] = source
+        value = self.read(field, here)
+        here[dim] = to
+        self.write(value, field, here)
         self.end()
 
     def station_list(self):
@@ -179,9 +213,13 @@ class Kernel:
         self.cpp.append("for (long k = 0; k < 9; ++k) {")
         at = []
         for dim in range(self.rank):
-            stride, room = self.index(None, self.random.choice([0, 1, 17, 40])), self.index(f"n{dim}", -1)
+            stride, room = self.index(None, self.random.choice([0, 1, 17, 40])), self.index(
+                f"n{dim}", -1
+            )
             far = self.value(f"arith.muli %k, %{stride} : index", f"k * {stride}", "long")
-            at.append((self.value(f"arith.remui %{far}, %{room} : index", f"{far} % {room}", "long"), 0))
+            at.append(
+                (self.value(f"arith.remui %{far}, %{room} : index", f"{far} % {room}", "long"), 0)
+            )
         beside = [(index, self.random.random() < 0.3) for index, _ in at]
         self.write(self.blend([self.read(field, at), self.read(field, beside)]), field, at)
         self.end()
@@ -193,8 +231,10 @@ class Kernel:
         edge = self.value(f"arith.cmpi slt, %x0, %{one} : index", "x0 < 1", "bool")
         inner = self.value(f"arith.cmpi sge, %x0, %{one} : index", "x0 >= 1", "bool")
         other = self.random.choice([(one, 0), ("n0", -1)])
-        terms = [self.read(0, [first] + self.here()[1:], mask)
-                 for first, mask in ((other, edge), (("x0", -1), inner), (("x0", 0), None))]
+        terms = [
+            self.read(0, [first] + self.here()[1:], mask)
+            for first, mask in ((other, edge), (("x0", -1), inner), (("x0", 0), None))
+        ]
         self.write(self.blend(terms), 1, self.here())
         self.end()
 
@@ -205,7 +245,9 @@ class Kernel:
 
     def mixed(self):
         for number in range(self.random.randint(1, 3)):
-            self.random_update(masked=self.random.random() < 0.25, reduces=self.real and number == 1)
+            self.random_update(
+                masked=self.random.random() < 0.25, reduces=self.real and number == 1
+            )
             if self.random.random() < 0.4:
                 self.point_source()
 
@@ -221,8 +263,13 @@ class Kernel:
             self.random_update(wraps=wraps)
 
     def ordered(self):
-        self.update(0, [0, 0, 3][:self.random.randint(1, 3)], own=True, ordered=True,
-                    reduces=self.random.random() < 0.4)
+        self.update(
+            0,
+            [0, 0, 3][: self.random.randint(1, 3)],
+            own=True,
+            ordered=True,
+            reduces=self.random.random() < 0.4,
+        )
         self.stops = self.peak and self.random.random() < 0.7
 
     def ghosts(self):
@@ -251,31 +298,50 @@ class Kernel:
             # Halving hides from the compiler that more points can only raise the peak.
             halves = self.random.random() < 0.4
             self.mlir.append(f"%twice = arith.addf %peak, %peak : {real}")
-            self.mlir.append(f"%again = arith.cmpf ogt, %{'twice' if halves else 'peak'}, %limit : {real}")
+            self.mlir.append(
+                f"%again = arith.cmpf ogt, %{'twice' if halves else 'peak'}, %limit : {real}"
+            )
             self.cpp.append(f"again = {'peak + ' * halves}peak > limit;")
             condition = " while %again"
-        return "\n".join([
-            f"func.func @{self.name}({', '.join(f'%g{role}: {self.type}' for role in roles)},",
-            f"    %n0: index, %n1: index, %n2: index, %steps: index, %limit: {real})",
-            f"    -> (index, {real}) attributes {{stencil.kernel}} {{",
-            f"%r:{self.fields + 2} = stencil.loop %steps carry(",
-            f"    {', '.join(f'%f{role} = %g{role}' for role in roles)}, %last = %limit)",
-            f"    : {types}, {real} step %t {{", *self.mlir,
-            f"stencil.next {', '.join(f'%f{role}' for role in following)}, %{self.peak or 'last'}",
-            f"    : {types}, {real}{condition}", "}",
-            f"return %r#0, %r#{self.fields + 1} : index, {real}", "}", ""])
+        return "\n".join(
+            [
+                f"func.func @{self.name}({', '.join(f'%g{role}: {self.type}' for role in roles)},",
+                f"    %n0: index, %n1: index, %n2: index, %steps: index, %limit: {real})",
+                f"    -> (index, {real}) attributes {{stencil.kernel}} {{",
+                f"%r:{self.fields + 2} = stencil.loop %steps carry(",
+                f"    {', '.join(f'%f{role} = %g{role}' for role in roles)}, %last = %limit)",
+                f"    : {types}, {real} step %t {{",
+                *self.mlir,
+                f"stencil.next {', '.join(f'%f{role}' for role in following)},",
+                f"    %{self.peak or 'last'}",
+                f"    : {types}, {real}{condition}",
+                "}",
+                f"return %r#0, %r#{self.fields + 1} : index, {real}",
+                "}",
+                "",
+            ]
+        )
 
     def as_cpp(self):
         rotate = "".join(f"std::swap(f{role}, f{role + 1}); " for role in range(self.rotating - 1))
-        return "\n".join([
-            f'extern "C" tessera::abi::HostKernel {self.name};',
-            f"static Case<{C_TYPES[self.cell]}> case_{self.name}(",
-            f'"{self.name} ({self.family})", {self.name}, {self.rank}, {self.tables}, {self.step},',
-            "[](auto *f0, long n0, long n1, long n2, long steps, auto limit, auto &peak) {",
-            f"using Cell = {C_TYPES[self.cell]};",
-            "auto *f1 = f0 + 1, *f2 = f0 + 2, *f3 = f0 + 3; long t = 0;",
-            "for (bool again = true; again && t < steps; ++t) {", *self.cpp, rotate,
-            "}", "return t;", "});", ""])
+        return "\n".join(
+            [
+                f'extern "C" tessera::abi::HostKernel {self.name};',
+                f"static Case<{C_TYPES[self.cell]}> case_{self.name}(",
+                f'"{self.name} ({self.family})", {self.name},',
+                f"{self.rank}, {self.tables}, {self.step},",
+                "[](auto *f0, long n0, long n1, long n2, long steps, auto limit, auto &peak) {",
+                f"using Cell = {C_TYPES[self.cell]};",
+                "auto *f1 = f0 + 1, *f2 = f0 + 2, *f3 = f0 + 3; long t = 0;",
+                "for (bool again = true; again && t < steps; ++t) {",
+                *self.cpp,
+                rotate,
+                "}",
+                "return t;",
+                "});",
+                "",
+            ]
+        )
 
 
 def native_isa():
@@ -293,7 +359,8 @@ def schedules(seed):
         yield threads, (
             f"show,eager,depth={choose([1, 2, 3, 5, 9])},wave={choose([1, 3, 4, 8, 21])},"
             f"width={choose([1, 2, 5, 11, 40])},length={choose([7, 70, 200])},"
-            f"chunks={choose([1, 2, 3, 7])}{choose(['', '', ',direct'])}")
+            f"chunks={choose([1, 2, 3, 7])}{choose(['', '', ',direct'])}"
+        )
 
 
 def main():
@@ -305,20 +372,40 @@ def main():
     (work / "kernels.mlir").write_text("".join(kernel.as_mlir() for kernel in kernels))
     (work / "cases.cpp").write_text('#include "Cases.h"\n' + "".join(k.as_cpp() for k in kernels))
     for command in (
-        [build / "bin" / "tessera-opt", f"--host-pipeline=isa={isa} openmp", "kernels.mlir", "-o", "llvm.mlir"],
+        [
+            build / "bin" / "tessera-opt",
+            f"--host-pipeline=isa={isa} openmp",
+            "kernels.mlir",
+            "-o",
+            "llvm.mlir",
+        ],
         ["mlir-translate", "--mlir-to-llvmir", "llvm.mlir", "-o", "kernels.ll"],
-        ["clang++", "-std=c++20", "-w", "-O1", "-march=native", "-fopenmp", f"-I{HERE}",
-         f"-I{HERE.parents[2]}", "cases.cpp", "kernels.ll", build / "runtime" / "host" / "support.bc"],
+        [
+            "clang++",
+            "-std=c++20",
+            "-w",
+            "-O1",
+            "-march=native",
+            "-fopenmp",
+            f"-I{HERE}",
+            f"-I{HERE.parents[2]}",
+            "cases.cpp",
+            "kernels.ll",
+            build / "runtime" / "host" / "support.bc",
+        ],
     ):
         subprocess.run(command, cwd=work, check=True)
 
     seen = collections.Counter()
     for threads, schedule in schedules(first):
         settings = {"OMP_NUM_THREADS": str(threads), "TESSERA_SCHEDULE": schedule}
-        run = subprocess.run([work / "a.out"], env=os.environ | settings, capture_output=True,
-                             text=True, timeout=300)
+        run = subprocess.run(
+            [work / "a.out"], env=os.environ | settings, capture_output=True, text=True, timeout=300
+        )
         if run.returncode:
-            sys.exit(f"{settings}: status {run.returncode}\n" + "\n".join(run.stderr.splitlines()[-4:]))
+            sys.exit(
+                f"{settings}: status {run.returncode}\n" + "\n".join(run.stderr.splitlines()[-4:])
+            )
         seen.update(re.findall(r"schedule: (?:\d+ )?([a-z ]+)", run.stderr))
     for kind, times in sorted(seen.items()):
         print(f"{kind}: {times}")

@@ -1,0 +1,105 @@
+#include "backend-llvm/Rows.h"
+
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using tessera::stencil::Subscript;
+
+namespace tessera::host {
+
+Value Rows::uniformValue(Value value, int64_t slice) const {
+  return value ? uniform[slice].lookupOrDefault(value) : value;
+}
+
+SmallVector<Value, 3> Rows::uniformSubscripts(const stencil::Access &access, int64_t slice,
+                                              size_t count) const {
+  SmallVector<Value, 3> values;
+  for (const Subscript &subscript : ArrayRef(access.subscripts).take_front(count))
+    values.push_back(b.add(uniformValue(subscript.index, slice),
+                           subscript.period ? subscript.origin : subscript.offset));
+  return values;
+}
+
+RowAddress Rows::findRow(const stencil::Access &access, int64_t slice) const {
+  return addressing.row(access.field,
+                        uniformSubscripts(access, slice, access.subscripts.size() - 1));
+}
+
+Value Rows::cell(const Row &row, Value x, int64_t shift) const {
+  Type type = row.access->field.getType().getElementType();
+  int64_t step = row.access->field.getType().getStep(), bytes = step * mem::alignmentOf(type);
+  RowAddress address = row.address.slice ? row.address : findRow(*row.access, row.slice);
+  // The turns of an unrolled loop share their offsets.
+  if (auto sum = x.getDefiningOp<arith::AddIOp>(); sum && getConstantIntValue(sum.getRhs())) {
+    x = sum.getLhs();
+    shift += *getConstantIntValue(sum.getRhs());
+  }
+  Value offset = mem::OpaqueOp::create(b, b.getIndexType(), b.mul(x, bytes));
+  if (!matchPattern(address.offset, m_Zero()))
+    offset = mem::OpaqueOp::create(b, b.getIndexType(), b.add(address.offset, offset));
+  return mem::IndexOp::create(b, mem::PointerType::get(type), b.offset(address.slice, offset),
+                              b.index(shift * step));
+}
+
+Value Rows::lanesWithin(Bounds range, Value x) const {
+  Type wide = b.getIntegerType(std::max<int64_t>(64, 2 * shape.lanes));
+  Type bits = b.getIntegerType(shape.lanes);
+  auto bitAt = [&](Value bound, int64_t otherwise) -> Value {
+    Value lane = bound ? b.min(b.max(b.sub(bound, x), b.index(0)), b.index(shape.lanes))
+                       : b.index(otherwise);
+    Value one = b.constant(b.getOneAttr(wide));
+    return arith::ShLIOp::create(b, one, arith::IndexCastUIOp::create(b, wide, lane));
+  };
+  Value end = bitAt(range.end, shape.lanes);
+  Value packed = arith::TruncIOp::create(b, bits, b.sub(end, bitAt(range.begin, 0)));
+  return vector::BitCastOp::create(
+      b, vectorOf(b.getI1Type()), vector::BroadcastOp::create(b, VectorType::get(1, bits), packed));
+}
+
+Value Rows::loadWhatExists(const Row &row, Value x, int64_t ahead) const {
+  int64_t shift = alignedShift + ahead * shape.lanes;
+  Value mask;
+  if (shape.ends == Ends::Masked) {
+    Value first = ahead <= 0 ? b.add(points.begin, row.least - shift) : Value();
+    mask = lanesWithin({first, ahead >= 0 ? b.add(points.end, row.greatest - shift) : Value()}, x);
+    // Even with no lane, a load may wait for its cache line.
+    if (ahead < 0)
+      x = b.select(b.less(first, b.add(x, shape.lanes)), x, b.add(x, shape.lanes));
+  }
+  return load(row, x, shift, mask);
+}
+
+Value Rows::spread(Value lanes, int64_t step) const {
+  SmallVector<int64_t> sources(shape.lanes * step, shape.lanes);
+  for (int64_t lane = 0; lane < shape.lanes; ++lane)
+    sources[lane * step] = lane;
+  return vector::ShuffleOp::create(b, lanes, b.zero(lanes.getType()), sources);
+}
+
+Value Rows::maskOfCells(Value mask, int64_t step) const {
+  if (step == 1)
+    return mask;
+  return spread(mask ? mask : b.constant(DenseElementsAttr::get(vectorOf(b.getI1Type()), true)),
+                step);
+}
+
+Value Rows::load(const Row &row, Value x, int64_t shift, Value mask) const {
+  stencil::FieldType type = row.access->field.getType();
+  int64_t step = type.getStep();
+  Value pointer = cell(row, x, shift);
+  Value loaded = mem::LoadOp::create(b, VectorType::get(shape.lanes * step, type.getElementType()),
+                                     pointer, maskOfCells(mask, step));
+  if (step == 1)
+    return loaded;
+  auto places = llvm::map_to_vector(llvm::seq(shape.lanes), [&](int64_t i) { return i * step; });
+  return vector::ShuffleOp::create(b, loaded, loaded, places);
+}
+
+void Rows::store(Value lanes, const Row &row, Value x, int64_t shift, Value mask) const {
+  int64_t step = row.access->field.getType().getStep();
+  Value pointer = cell(row, x, shift), cells = step == 1 ? lanes : spread(lanes, step);
+  b.store(cells, pointer, maskOfCells(mask, step));
+}
+
+} // namespace tessera::host

@@ -1,0 +1,81 @@
+// The rows that a block of slices touches, and vector loads and stores along them.
+#pragma once
+
+#include "backend-llvm/VectorRows.h"
+
+#include "mlir/IR/IRMapping.h"
+
+namespace tessera::host {
+
+/// A row of a field, which several accesses of several slices may share.
+struct Row {
+  /// The first access to it, and the slice that makes it.
+  const stencil::Access *access;
+  int64_t slice;
+  /// Null for a row behind a table that only masked accesses reach, since that entry of the table
+  /// may not exist.
+  RowAddress address;
+  /// The hull of the shifts of its unmasked reads. Whatever lies between is the user's memory.
+  int64_t least = INT64_MAX, greatest = INT64_MIN;
+  /// Variables that carry its aligned vectors from turn to turn, where lanes are shifted.
+  mlir::Value left, centre;
+};
+
+/// What is the same for all turns of the loop over the rows of one block.
+struct Rows {
+  Emitter &b;
+  stencil::SweepOp sweep;
+  const Shape &shape;
+  const Addressing &addressing;
+  const RowVariables &variables;
+  Bounds points;
+  llvm::DenseSet<mlir::Value> varying = varyingValues(sweep);
+  llvm::SmallVector<stencil::Access> accesses = stencil::accessesOf(sweep);
+  /// For each slice, the values that are the same all along the row.
+  llvm::SmallVector<mlir::IRMapping> uniform;
+  std::vector<Row> rows;
+  /// For each access that moves along a row, and each slice.
+  using RowIndices = llvm::DenseMap<std::pair<mlir::Operation *, int64_t>,
+                                    std::pair<const stencil::Access *, size_t>>;
+  RowIndices rowIndices = RowIndices();
+  /// The shift of the vectors that are aligned: that of the first write.
+  int64_t alignedShift = 0;
+
+  mlir::VectorType vectorOf(mlir::Type type) const {
+    return mlir::VectorType::get(shape.lanes, type);
+  }
+
+  mlir::Value uniformValue(mlir::Value value, int64_t slice) const;
+
+  llvm::SmallVector<mlir::Value, 3> uniformSubscripts(const stencil::Access &access, int64_t slice,
+                                                      size_t count) const;
+
+  RowAddress findRow(const stencil::Access &access, int64_t slice) const;
+
+  /// The cell `shift` after the one at coordinate `x`.
+  mlir::Value cell(const Row &row, mlir::Value x, int64_t shift) const;
+
+  /// A mask of the lanes of the vector at `x` that lie in `range`, either end of which may be null.
+  mlir::Value lanesWithin(Bounds range, mlir::Value x) const;
+
+  /// The aligned vector that is `ahead` vectors after the one at `x`, masked to the cells of the
+  /// row that some point reads. The turn at `x` holds a point.
+  mlir::Value loadWhatExists(const Row &row, mlir::Value x, int64_t ahead) const;
+
+  /// Moves each lane to every `step`-th place, with zeros between.
+  mlir::Value spread(mlir::Value lanes, int64_t step) const;
+
+  /// The members of other fields lie between the cells of one with a step. They are masked off.
+  mlir::Value maskOfCells(mlir::Value mask, int64_t step) const;
+
+  mlir::Value load(const Row &row, mlir::Value x, int64_t shift, mlir::Value mask = {}) const;
+
+  void store(mlir::Value lanes, const Row &row, mlir::Value x, int64_t shift,
+             mlir::Value mask) const;
+};
+
+/// Emits one turn of the loop: a vector of points in each slice, the first at `x`. `active` masks
+/// the lanes that are inside the row, and is null if all are.
+void emitPoints(const Rows &rows, mlir::Value x, mlir::Value active);
+
+} // namespace tessera::host

@@ -1,0 +1,248 @@
+// Runs the body of a sweep on one vector of points in each slice of a block.
+#include "backend-llvm/Passes.h"
+#include "backend-llvm/Rows.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+#include <map>
+
+using namespace mlir;
+using tessera::stencil::Subscript;
+using tessera::stencil::SweepOp;
+
+namespace tessera::host {
+namespace {
+
+class Turn {
+public:
+  Turn(const Rows &rows, Value x, Value active)
+      : rows(rows), b(rows.b), sweep(rows.sweep), x(x), active(active) {}
+
+  void emit() {
+    bool inOrder = readsAfterWriting(sweep);
+    for (auto [op, slice] : inOrder ? writtenOrder() : sharingOrder()) {
+      if (auto write = dyn_cast<stencil::WriteOp>(op)) {
+        emitWrite(write, slice);
+        loaded.clear();
+      } else {
+        vector(op->getResult(0), slice);
+      }
+    }
+    for (int64_t slice = 0; slice < rows.shape.block; ++slice)
+      accumulate(slice);
+    passOnVectors();
+  }
+
+private:
+  using Instance = std::pair<Operation *, int64_t>;
+
+  bool isVectorOp(Operation &op) const {
+    return isa<stencil::WriteOp>(op) ||
+           (!isa<stencil::WrapOp>(op) && rows.varying.contains(op.getResult(0)));
+  }
+
+  SmallVector<Instance> writtenOrder() {
+    SmallVector<Instance> order;
+    for (Operation &op : sweep.getBody()->without_terminator())
+      for (int64_t slice = 0; slice < rows.shape.block && isVectorOp(op); ++slice)
+        order.emplace_back(&op, slice);
+    return order;
+  }
+
+  /// Orders the operations of all slices by the last cell that each needs. A loaded vector then
+  /// serves all its slices at once and frees its register, and their chains of latency interleave.
+  /// Reads are left to their first users, and writes come last.
+  SmallVector<Instance> sharingOrder() {
+    using Position = std::array<int64_t, 3>;
+    SmallVector<Instance> order = writtenOrder();
+    DenseMap<Instance, Position> needs;
+    for (auto [op, slice] : order) {
+      Position last{isa<stencil::WriteOp>(op) ? INT64_MAX : INT64_MIN, 0, 0};
+      if (const stencil::Access *access = rows.rowIndices.lookup({op, slice}).first;
+          access && !access->writes) {
+        last = {slice, 0, 0};
+        for (const Subscript &subscript : access->subscripts)
+          if (subscript.followsCoordinate())
+            last[subscript.dim] += subscript.offset;
+      }
+      for (Value operand : op->getOperands())
+        if (auto found = needs.find({operand.getDefiningOp(), slice}); found != needs.end())
+          last = std::max(last, found->second);
+      needs[{op, slice}] = last;
+    }
+    std::multimap<Position, Instance> sorted;
+    for (Instance instance : order)
+      if (!isa<stencil::ReadOp>(instance.first) ||
+          llvm::any_of(instance.first->getUsers(),
+                       llvm::IsaPred<stencil::WriteOp, stencil::YieldOp>))
+        sorted.emplace(needs[instance], instance);
+    return llvm::to_vector(llvm::make_second_range(sorted));
+  }
+
+  Value broadcast(Value scalar) {
+    return vector::BroadcastOp::create(b, rows.vectorOf(scalar.getType()), scalar);
+  }
+
+  Value laneNumbers(Type type) {
+    SmallVector<Attribute> numbers;
+    for (int64_t lane = 0; lane < rows.shape.lanes; ++lane)
+      numbers.push_back(b.getIntegerAttr(type, lane));
+    return b.constant(DenseElementsAttr::get(rows.vectorOf(type), numbers));
+  }
+
+  /// The lanes of a value of the body.
+  Value vector(Value value, int64_t slice) {
+    if (!value)
+      return value;
+    if (!vectors.contains({value, slice})) {
+      Value lanes = compute(value, slice);
+      vectors[{value, slice}] = lanes;
+    }
+    return vectors[{value, slice}];
+  }
+
+  Value compute(Value value, int64_t slice) {
+    if (!rows.varying.contains(value))
+      return broadcast(rows.uniformValue(value, slice));
+    auto coordinates = [&](int64_t shift) {
+      Value first = broadcast(b.add(x, shift));
+      return b.add(first, laneNumbers(b.getIndexType()));
+    };
+    if (value == sweep.getCoordinates().back())
+      return coordinates(0);
+    if (auto carried = dyn_cast<BlockArgument>(value))
+      return b.load(rows.variables.accumulators[slice][carried.getArgNumber() - sweep.getRank()]);
+    Operation *op = value.getDefiningOp();
+    if (auto neighbour = dyn_cast<stencil::WrapOp>(op))
+      return coordinates(neighbour.getSignedOffset());
+    if (auto read = dyn_cast<stencil::ReadOp>(op))
+      return emitRead(read, slice);
+
+    SmallVector<Value, 3> operands;
+    for (Value operand : op->getOperands())
+      operands.push_back(vector(operand, slice));
+    if (isa<stencil::CallOp>(op))
+      return emitLaneByLane(op, operands);
+    if (active && dividesIntegers(*op))
+      operands[1] =
+          b.select(active, operands[1], broadcast(b.constant(b.getOneAttr(value.getType()))));
+    Operation *copy = b.clone(*op);
+    copy->setOperands(operands);
+    for (Value result : copy->getResults())
+      result.setType(rows.vectorOf(result.getType()));
+    return copy->getResult(cast<OpResult>(value).getResultNumber());
+  }
+
+  Value emitLaneByLane(Operation *op, ArrayRef<Value> operands) {
+    Value result = b.zero(rows.vectorOf(op->getResult(0).getType()));
+    for (int64_t lane = 0; lane < rows.shape.lanes; ++lane) {
+      SmallVector<Value, 3> scalars;
+      for (Value operand : operands)
+        scalars.push_back(vector::ExtractOp::create(b, operand, lane));
+      Operation *copy = b.clone(*op);
+      copy->setOperands(scalars);
+      result = vector::InsertOp::create(b, copy->getResult(0), result, lane);
+    }
+    return result;
+  }
+
+  Value anyLane(Value mask) {
+    Type bits = b.getIntegerType(rows.shape.lanes);
+    Value packed = vector::ExtractOp::create(
+        b, vector::BitCastOp::create(b, VectorType::get(1, bits), mask), 0);
+    return arith::CmpIOp::create(b, arith::CmpIPredicate::ne, packed, b.zero(bits));
+  }
+
+  /// A read whose cell is the same all along the row, and whose mask isn't.
+  Value emitUniformRead(stencil::ReadOp read, int64_t slice, Value mask) {
+    stencil::Access access = stencil::accessesOf(read).front();
+    Value cell = b.valueOrZero(anyLane(mask), read.getType(), [&] {
+      return b.load(rows.addressing.cell(
+          access.field, rows.uniformSubscripts(access, slice, access.subscripts.size())));
+    });
+    Value lanes = broadcast(cell);
+    return b.select(mask, lanes, b.zero(lanes.getType()));
+  }
+
+  Value emitRead(stencil::ReadOp read, int64_t slice) {
+    Value mask = b.both(vector(read.getMask(), slice), active);
+    auto [access, rowIndex] = rows.rowIndices.lookup({read, slice});
+    if (!access)
+      return emitUniformRead(read, slice, mask);
+    const Row &row = rows.rows[rowIndex];
+    int64_t shift = shiftOf(access->subscripts.back());
+    if (!read.getMask())
+      return lanesAt(row, shift);
+    return b.valueOrZero(row.address.slice ? Value() : anyLane(mask), rows.vectorOf(read.getType()),
+                         [&] { return rows.load(row, x, shift, mask); });
+  }
+
+  Value lanesAt(const Row &row, int64_t shift) {
+    if (!loaded.contains({&row, shift})) {
+      Value lanes = loadOrShift(row, shift);
+      loaded[{&row, shift}] = lanes;
+    }
+    return loaded[{&row, shift}];
+  }
+
+  Value loadOrShift(const Row &row, int64_t shift) {
+    int64_t lanes = rows.shape.lanes, aligned = rows.alignedShift, by = shift - aligned;
+    auto shifted = [&](int64_t first, int64_t dropped) -> Value {
+      Value low = lanesAt(row, first), high = lanesAt(row, first + lanes);
+      auto op = vector::ShuffleOp::create(b, low, high,
+                                          llvm::to_vector(llvm::seq(dropped, dropped + lanes)));
+      op->setAttr(laneShiftAttrName, b.getUnitAttr());
+      return op;
+    };
+    if (row.left && by < 0)
+      return by == -lanes ? b.load(row.left) : shifted(aligned - lanes, lanes + by);
+    if (row.centre && by >= 0 && by < lanes)
+      return by == 0 ? b.load(row.centre) : shifted(aligned, by);
+    if (active && ((row.left && by == 0) || (row.centre && by == lanes)))
+      return rows.loadWhatExists(row, x, by / lanes);
+    return rows.load(row, x, shift, active);
+  }
+
+  void passOnVectors() {
+    for (auto [variable, lanes] : nextVectors)
+      b.store(lanes, variable);
+  }
+
+  void emitWrite(stencil::WriteOp write, int64_t slice) {
+    // What the next turn needs is loaded before any store can overwrite it.
+    for (const Row &row : nextVectors.empty() ? ArrayRef(rows.rows) : ArrayRef<Row>()) {
+      if (row.left)
+        nextVectors.emplace_back(row.left, lanesAt(row, rows.alignedShift));
+      if (row.centre)
+        nextVectors.emplace_back(row.centre, lanesAt(row, rows.alignedShift + rows.shape.lanes));
+    }
+    auto [access, rowIndex] = rows.rowIndices.lookup({write, slice});
+    const Row &row = rows.rows[rowIndex];
+    Value mask = b.both(vector(write.getMask(), slice), active);
+    Value value = vector(write.getValue(), slice);
+    b.when(row.address.slice ? Value() : anyLane(mask),
+           [&] { rows.store(value, row, x, shiftOf(access->subscripts.back()), mask); });
+  }
+
+  void accumulate(int64_t slice) {
+    for (auto [before, after, accumulator] :
+         llvm::zip(sweep.getCarried(), sweep.getYielded(), rows.variables.accumulators[slice])) {
+      Value updated = vector(after, slice);
+      b.store(active ? b.select(active, updated, vector(before, slice)) : updated, accumulator);
+    }
+  }
+
+  const Rows &rows;
+  Emitter &b;
+  SweepOp sweep;
+  Value x, active;
+  DenseMap<std::pair<Value, int64_t>, Value> vectors;
+  DenseMap<std::pair<const Row *, int64_t>, Value> loaded;
+  SmallVector<std::pair<Value, Value>> nextVectors;
+};
+
+} // namespace
+
+void emitPoints(const Rows &rows, Value x, Value active) { Turn(rows, x, active).emit(); }
+
+} // namespace tessera::host
