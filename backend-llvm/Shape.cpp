@@ -171,7 +171,7 @@ private:
   bool runsAlongRow(const stencil::Access &access) {
     stencil::FieldType type = access.field.getType();
     const Subscript &last = access.subscripts.back();
-    constexpr int64_t widestStep = 10; // a vector takes this many loads
+    constexpr int64_t widestStep = 5; // a vector takes this many loads, or masked stores
     return type.getStep() > 0 && type.getStep() <= widestStep &&
            type.getTables() < type.getRank() && last.followsCoordinate() &&
            last.dim + 1 == sweep.getRank() &&

@@ -36,7 +36,7 @@ struct Comb {
 struct Interval {
   std::uintptr_t begin, end;
   int64_t label;
-  bool written;
+  bool written, isTable;
   Comb combs[maxRank];
 };
 
@@ -63,7 +63,7 @@ public:
   bool add(const Interval &next) {
     Interval *last = count ? &all[count - 1] : nullptr;
     if (isCoarse && last && last->label == next.label && last->end <= next.begin &&
-        last->written == next.written) {
+        !last->isTable && !next.isTable) {
       *last = {last->begin, next.end, next.label, next.written};
       return true;
     }
@@ -138,7 +138,7 @@ bool addPart(Intervals &intervals, const Field &field, Interval block, int64_t d
   auto table = std::uintptr_t(at + along.lower * along.stride);
   std::uintptr_t last = table + (along.upper - along.lower - 1) * along.stride;
   if (!intervals.add(
-          {table, last + sizeof(char *), block.label, false, {{along.stride, sizeof(char *)}}}))
+          {table, last + sizeof(char *), block.label, false, true, {{along.stride, sizeof(char *)}}}))
     return false;
   for (int64_t index = along.lower; index < along.upper; ++index)
     if (!addPart(intervals, field, block, dim + 1,
