@@ -6,6 +6,7 @@
 #include "clang/Frontend/CompilerInstance.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/ValueHandle.h"
 #include "llvm/Passes/PassBuilder.h"
 
 using namespace llvm;
@@ -31,7 +32,15 @@ struct TesseraPass : PassInfoMixin<TesseraPass> {
 
 void transform(Compilation &compilation, Module &module) {
   MapVector<Function *, Marks> marks = takeMarks(module);
-  rules::applyRules(compilation, module, [&](Function &f) { return marks.contains(&f); });
+  // Rules may dissolve a function that only `auto` has an interest in, and then it is gone.
+  DenseMap<Function *, WeakVH> survivors;
+  for (Function *function : marks.keys())
+    survivors[function] = function;
+  rules::applyRules(compilation, module, [&](Function &function) {
+    const auto *found = marks.find(&function);
+    return found != marks.end() && (found->second.whole || !found->second.loops.empty());
+  });
+  marks.remove_if([&](const auto &entry) { return !survivors[entry.first]; });
   liftStencils(compilation, module, marks);
   if (compilation.addedLocations)
     StripDebugInfo(module);

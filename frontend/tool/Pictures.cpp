@@ -67,7 +67,7 @@ static int64_t reachAlong(const SweepShape &sweep, unsigned dim) {
 std::string drawStencil(const SweepShape &sweep) {
   Figure figure("Stencil, line " + std::to_string(sweep.where.line), 300, 210);
   // Where one cell along each coordinate goes on the page. The last coordinate runs across.
-  constexpr std::pair<double, double> ways[] = {{-0.55, 0.38}, {0, 1}, {1, 0}};
+  constexpr std::pair<double, double> ways[] = {{-0.38, 0.27}, {0, 1}, {1, 0}};
   ArrayRef<std::pair<double, double>> axes = ArrayRef(ways).take_back(sweep.rank);
   auto project = [&](const Offset &point) {
     std::pair<double, double> at;
@@ -79,18 +79,25 @@ std::string drawStencil(const SweepShape &sweep) {
   double extent = 1;
   for (const Offset &point : points)
     extent = std::max({extent, std::abs(project(point).first), std::abs(project(point).second)});
-  double cell = std::min(52.0, 72 / extent), radius = std::clamp(cell / 5, 3.0, 9.0);
+  double cell = std::min(52.0, 72 / extent),
+         radius = std::clamp(cell / (sweep.rank == 3 ? 10 : 5), 3.0, 9.0);
 
   for (auto [dim, axis] : enumerate(axes)) {
-    double x = axis.first * 92, y = axis.second * 92;
+    double scale = 92 / std::max(std::abs(axis.first), axis.second);
+    double x = axis.first * scale, y = axis.second * scale;
     figure.arrow(150 - x, 100 - y, 150 + x, 100 + y, "axis");
-    figure.label(160 + x + axis.first * 25 - (axis.first > 0 ? 25 : 0), 108 + y - (y == 0 ? 4 : 0),
-                 StringRef("ijk").substr(dim, 1));
+    figure.label(150 + x + (x < 0 ? -8 : 8), 104 + y, StringRef("ijk").substr(dim, 1));
   }
-  for (const Offset &point : points) {
-    auto [x, y] = project(point);
-    figure.line(150, 100, 150 + cell * x, 100 + cell * y, "link");
-  }
+  // Joining cells that touch shows the shape, even in three dimensions.
+  for (const Offset &point : points)
+    for (unsigned dim = 0; dim < sweep.rank; ++dim) {
+      Offset next = point;
+      ++next[dim];
+      auto [x, y] = project(point);
+      auto [toX, toY] = project(next);
+      if (points.contains(next))
+        figure.line(150 + cell * x, 100 + cell * y, 150 + cell * toX, 100 + cell * toY, "link");
+    }
   for (const Offset &point : points) {
     auto [x, y] = project(point);
     figure.circle(150 + cell * x, 100 + cell * y, radius, "c0",

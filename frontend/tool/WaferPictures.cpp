@@ -35,19 +35,26 @@ static std::string extentsOf(const Call &call, ArrayRef<StringRef> names) {
               " × ");
 }
 
-/// Whether cells travel along an axis, towards higher or lower numbers.
-static bool travels(const Call &call, int64_t axis, bool upwards) {
-  for (const Kernel::Buffer &buffer : call.kernel.buffers)
-    for (const Kernel::Dim &dim : buffer.dims) {
-      int64_t below = call(dim.halo);
-      int64_t above = call(dim.length) - below - call(axis == 0 ? "block_x" : "block_y");
-      if (buffer.written && dim.axis == axis && (upwards ? below : above) > 0)
+/// Whether written cells travel along an axis, towards higher or lower numbers.
+static bool cellsTravel(const Finding &kernel, const Call &call, int64_t axis, bool upwards) {
+  auto isWritten = [&](const GridUse &grid) {
+    return any_of(call.kernel.buffers, [&](const Kernel::Buffer &buffer) {
+      return buffer.written && call.kernel.fields[buffer.field].name == grid.name;
+    });
+  };
+  for (const SweepShape &sweep : kernel.sweeps)
+    for (const GridUse &grid : sweep.grids)
+      if (sweep.rank == call.kernel.axes.size() && isWritten(grid) &&
+          any_of(grid.reads,
+                 [&](const Offset &at) { return upwards ? at[axis] < 0 : at[axis] > 0; }))
         return true;
-    }
-  return call("streams");
+  return false;
 }
 
-static std::string drawLayout(const Call &call, int64_t size) {
+static std::string drawLayout(const Finding &kernel, const Call &call, int64_t size) {
+  auto travels = [&](int64_t axis, bool upwards) {
+    return cellsTravel(kernel, call, axis, upwards);
+  };
   constexpr double pitch = 52, side = 28, left = 30, top = 16;
   int64_t columns = std::min<int64_t>(call("width"), 5),
           rows = std::min<int64_t>(call("height"), 4);
@@ -59,16 +66,16 @@ static std::string drawLayout(const Call &call, int64_t size) {
       figure.label(atX + side / 2, atY + 18, formatv("{0},{1}", x, y).str());
       // A grid of one dimension winds to and fro through the rows.
       bool isReversed = call.kernel.folds && y % 2 == 1;
-      if (x + 1 < columns && travels(call, 0, !isReversed))
+      if (x + 1 < columns && travels(0, !isReversed))
         figure.arrow(atX + side + 2, atY + 9, atX + pitch - 2, atY + 9, "route r0");
-      if (x + 1 < columns && travels(call, 0, isReversed))
+      if (x + 1 < columns && travels(0, isReversed))
         figure.arrow(atX + pitch - 2, atY + 19, atX + side + 2, atY + 19, "route r1");
       int64_t downwards = call.kernel.folds ? 0 : 1;
       if (y + 1 == rows || (call.kernel.folds && x != (isReversed ? 0 : call("width") - 1)))
         continue;
-      if (travels(call, downwards, true))
+      if (travels(downwards, true))
         figure.arrow(atX + 9, atY + side + 2, atX + 9, atY + pitch - 2, "route r2");
-      if (travels(call, downwards, false))
+      if (travels(downwards, false))
         figure.arrow(atX + 19, atY + pitch - 2, atX + 19, atY + side + 2, "route r3");
     }
 
@@ -80,8 +87,7 @@ static std::string drawLayout(const Call &call, int64_t size) {
                                 extentsOf(call, {"block_x", "block_y", "extent_z"}));
   if (call("streams"))
     caption += "Neighbours' columns are summed as they arrive.";
-  else if (travels(call, 0, true) || travels(call, 0, false) || travels(call, 1, true) ||
-           travels(call, 1, false))
+  else if (travels(0, true) || travels(0, false) || travels(1, true) || travels(1, false))
     caption += "The arrows carry halos.";
   else
     caption += "No halo travels: what a PE reads comes from the host with its block.";
@@ -130,13 +136,17 @@ static std::string drawMemory(const Call &call) {
 std::string drawWafer(const Finding &kernel, int64_t size) {
   Kernel description = cantFail(Kernel::parse(kernel.kernelJson));
   std::vector<abi::Field> fields(description.fields.size());
-  Call call{description, fields.data()};
-  chooseSample(call, fields, size);
-  if (Error error = chooseMapping(call, runtime::wholeWafer(description.target)))
-    return formatv("<p>With each size and count set to {0}: {1}. Try another "
-                   "<code>--size</code>.</p>\n",
-                   size, escape(toString(std::move(error))));
-  return drawLayout(call, size) + drawMemory(call);
+  std::string problem;
+  for (int64_t side = size; side > 0; side /= 2) {
+    Call call{description, fields.data()};
+    chooseSample(call, fields, side);
+    Error error = chooseMapping(call, runtime::wholeWafer(description.target));
+    if (!error)
+      return drawLayout(kernel, call, side) + drawMemory(call) + problem;
+    problem = formatv("<p>With each size and count set to {0}: {1}.</p>\n", side,
+                      escape(toString(std::move(error))));
+  }
+  return problem;
 }
 
 } // namespace tessera::tool

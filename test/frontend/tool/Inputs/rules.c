@@ -5,3 +5,6 @@ __attribute__((pure_tessera_op("m.gap(a, b)"))) int gap(int a, int b);
 
 int twice(int x) { return flip(flip(x)); }
 int apart(int x) { return gap(x, x + 1); }
+
+static int wrapper(int x) { return flip(x); }
+int through(int x) { return wrapper(wrapper(x)); }
