@@ -215,12 +215,16 @@ private:
     if (takesAll || !handler->pragmas.empty() || hasAnnotation(*function, "tessera."))
       BodyVisitor(*function, handler->pragmas).run(takesAll);
     // Code generation may take the annotations from whichever declaration a caller names.
-    for (const AnnotateAttr *attr : llvm::to_vector(function->specific_attrs<AnnotateAttr>()))
+    // Not to_vector: std::distance over this range also counts attributes of other kinds.
+    SmallVector<StringRef> marks;
+    for (const AnnotateAttr *attr : function->specific_attrs<AnnotateAttr>())
+      if (StringRef text = attr->getAnnotation(); text == annotation::function ||
+                                                  text == annotation::candidate ||
+                                                  text.starts_with(annotation::loop))
+        marks.push_back(text);
+    for (StringRef text : marks)
       for (FunctionDecl *other : function->redecls())
-        if (StringRef text = attr->getAnnotation(); text == annotation::function ||
-                                                    text == annotation::candidate ||
-                                                    text.starts_with(annotation::loop))
-          annotate(*other, text);
+        annotate(*other, text);
     return true;
   }
 
