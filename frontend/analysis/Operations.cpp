@@ -161,6 +161,8 @@ std::string describeCallee(const CallBase &call) {
     return "inline assembly";
   if (call.getCalledOperand()->getName().starts_with("__kmpc_"))
     return "OpenMP's runtime";
+  if (isa<IntrinsicInst>(call))
+    return "'" + Intrinsic::getBaseName(call.getIntrinsicID()).str() + "'";
   return call.getCalledFunction() ? "'" + userNameOf(*call.getCalledFunction()) + "'"
                                   : "a function through a pointer";
 }

@@ -319,7 +319,7 @@ private:
     if (!isSupported(pointer->getType()))
       return refuse(Refusal::UnsupportedOperation, access, describeOperation(access));
     if (!isSupported(type) || (isa<StoreInst>(access) && type->isPointerTy()))
-      return type->isPointerTy()
+      return type->isPointerTy() && isSupported(type)
                  ? refuse(Refusal::MovingArray, access, "'" + nameOf(address) + "'")
                  : refuse(Refusal::UnsupportedOperation, access, describeOperation(access));
     if (isa<StoreInst>(access)) {
@@ -374,6 +374,8 @@ private:
       trace.threadCount = argument(2);
     } else if (isa<ConstrainedFPIntrinsic>(call)) {
       return refuse(Refusal::StrictFloatingPoint, call);
+    } else if (call.getIntrinsicID() == Intrinsic::threadlocal_address) {
+      return refuse(Refusal::UnsupportedOperation, call, "a thread-local variable");
     } else if (!hasNoEffect(call) &&
                !(name == "omp_set_num_threads" && setsThreadsOnce(call, condition))) {
       out.push_back(

@@ -192,7 +192,12 @@ private:
     auto run = [&](const Check &check, Ex fails, const Counters &counters) {
       if (fails == pool.truth(false) || !done.emplace(fails, counters).second)
         return;
-      std::string line = check.where ? ", line " + std::to_string(check.where->getLine()) : "";
+      // The message names no file, so a line in a header, such as that of `at()`, would mislead.
+      Place where = check.where;
+      while (where && region.where && where->getInlinedAt() &&
+             where->getFile() != region.where->getFile())
+        where = where->getInlinedAt();
+      std::string line = where ? ", line " + std::to_string(where->getLine()) : "";
       failIf(mayHold(evaluate, fails, counters), check.reason + line);
     };
     for (const Check &check : plan.checks)

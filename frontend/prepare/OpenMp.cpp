@@ -1,5 +1,7 @@
 #include "frontend/prepare/OpenMp.h"
 
+#include "frontend/prepare/Region.h"
+
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -177,6 +179,20 @@ public:
     return accumulates && !addsOwnShare;
   }
 
+  /// Whether `single` or `master` changes one thread's copy of a variable that is used later.
+  bool changesOwnCopy(CallBase &start) const {
+    Instruction *branch = start.getParent()->getTerminator();
+    SmallVector<BasicBlock *> inside;
+    dominators.getDescendants(branch->getSuccessor(0), inside);
+    for (BasicBlock *block : inside)
+      for (Instruction &instruction : *block)
+        if (auto *store = dyn_cast<StoreInst>(&instruction))
+          if (auto *variable = dyn_cast<AllocaInst>(store->getPointerOperand());
+              variable && isLiveAt(*variable, branch->getSuccessor(1)))
+            return true;
+    return false;
+  }
+
 private:
   bool isRunOnce(Instruction &instruction) const {
     return any_of(calls, [&](CallBase *start) {
@@ -209,12 +225,14 @@ void removeWorkSharing(Function &function) {
   DominatorTree dominators(function);
   LoopInfo loops(dominators);
   // A team of one would get another result, so the calls stay, and with them the team.
-  for (CallBase *call : calls)
-    if (classify(calleeName(*call)) == RuntimeCall::Reduce &&
-        any_of(updatesOf(*call), [&](StoreInst *update) {
-          return Sharing(calls, dominators).countsThreads(*update);
-        }))
+  Sharing sharing(calls, dominators);
+  for (CallBase *call : calls) {
+    RuntimeCall kind = classify(calleeName(*call));
+    if ((kind == RuntimeCall::Yes && sharing.changesOwnCopy(*call)) ||
+        (kind == RuntimeCall::Reduce &&
+         any_of(updatesOf(*call), [&](StoreInst *s) { return sharing.countsThreads(*s); })))
       return;
+  }
   SmallVector<Loop *> chunkLoops;
   for (CallBase *call : calls) {
     IRBuilder<> builder(call);

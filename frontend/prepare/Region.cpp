@@ -158,8 +158,7 @@ bool escapes(AllocaInst &variable) {
   return !collectAccesses(variable, accesses);
 }
 
-/// Whether some path from these blocks may read the variable before it is set or dies.
-static bool isLiveAt(AllocaInst &variable, ArrayRef<BasicBlock *> starts) {
+bool isLiveAt(AllocaInst &variable, ArrayRef<BasicBlock *> starts) {
   SmallPtrSet<Instruction *, 16> accesses;
   bool escaped = !collectAccesses(variable, accesses);
   SmallSetVector<BasicBlock *, 16> reached(starts.begin(), starts.end());

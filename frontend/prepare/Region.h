@@ -45,6 +45,9 @@ struct Region {
 /// Whether anything but the function's own loads and stores can reach a variable.
 bool escapes(llvm::AllocaInst &variable);
 
+/// Whether some path from these blocks may read the variable before it is set or dies.
+bool isLiveAt(llvm::AllocaInst &variable, llvm::ArrayRef<llvm::BasicBlock *> starts);
+
 /// The blocks from which every path ends the program or throws.
 llvm::SmallPtrSet<llvm::BasicBlock *, 8> doomedBlocks(llvm::Function &function);
 

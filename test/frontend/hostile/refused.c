@@ -35,12 +35,28 @@ STENCIL void numbered(double *a, int n) {
   // CHECK-DAG: refused.c:[[#@LINE-1]]:{{.*}} warning: {{.*}} [order-matters]
 }
 
+_Thread_local double ownRate = 0.5;
+
+STENCIL void threadLocal(double *a, int n) {
+  for (int x = 1; x < n; ++x)
+    a[x] += ownRate * a[x - 1];
+  // CHECK-DAG: refused.c:[[#@LINE-1]]:{{.*}} warning: {{.*}} a thread-local variable cannot
+}
+
+// Its addresses are relative to a segment. Nothing calls it, since no segment is set up.
+STENCIL void segment(double __attribute__((address_space(256))) * a, int n) {
+  for (int x = 1; x < n; ++x)
+    a[x] = x;
+  // CHECK-DAG: refused.c:[[#@LINE-1]]:{{.*}} warning: {{.*}} a pointer into another address space
+}
+
 static void trial(int n, int steps) {
   double *a = doubles(n), *b = doubles(n);
   atomic_int done = steps;
   shrinking(a, n);
   device(a, b, n);
   numbered(a, n);
+  threadLocal(a, n);
   progress(b, &done, n);
   printf(" %d", done);
   SHOW(a, n);

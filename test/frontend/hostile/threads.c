@@ -5,6 +5,7 @@
 // CHECK-DAG: tessera: part: host
 // CHECK-DAG: tessera: partialSums: host
 // CHECK-DAG: tessera: census: host
+// CHECK-DAG: tessera: favoured: host
 #include "trials.h"
 
 #include <pthread.h>
@@ -53,6 +54,19 @@ STENCIL int census(const float *a, float *b, int n) {
   return threads;
 }
 
+// Only the first thread's copy changes.
+STENCIL void favoured(float *b, int n) {
+  float factor = 0.5f;
+#pragma omp parallel num_threads(3) firstprivate(factor)
+  {
+#pragma omp master
+    factor = 2;
+#pragma omp for schedule(static)
+    for (int x = 0; x < n; ++x)
+      b[x] *= factor;
+  }
+}
+
 static void inTask(const float *a, float *b, int n) {
 #pragma omp parallel num_threads(2)
 #pragma omp single
@@ -88,6 +102,7 @@ static void trial(int n, int steps) {
 #pragma omp parallel for num_threads(3)
   for (int i = 0; i < 3; ++i)
     work(&jobs[i]);
+  favoured(b, size);
   inTask(a, b, size);
   printf(" %d", census(b, a, size));
   serial(a, b, size);
