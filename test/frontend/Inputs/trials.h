@@ -22,6 +22,7 @@ static inline double noise(void) {
 /// Zeroed memory that ends at an unmapped page, so that reading past it crashes.
 static inline void *guarded(size_t bytes) {
   size_t page = 65536, usable = (bytes + page - 1) / page * page;
+  // NOLINTNEXTLINE(modernize-use-nullptr): C tests include this too.
   char *start = (char *)mmap(NULL, usable + page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   mprotect(start, usable, PROT_READ | PROT_WRITE);
   return start + usable - bytes;
