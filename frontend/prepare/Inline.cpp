@@ -89,15 +89,19 @@ bool inlineCalls(PrivateCopy &copy, Verdict &verdict) {
   return inlined != 0;
 }
 
+bool mayRunLoop(const Instruction &instruction, unsigned depth) {
+  const auto *call = dyn_cast<CallBase>(&instruction);
+  const Function *callee = call ? call->getCalledFunction() : nullptr;
+  return parallelBodyOf(instruction) || (callee && mayContainLoop(*callee, depth + 1));
+}
+
 bool mayContainLoop(const Function &function, unsigned depth) {
   if (function.isDeclaration() || depth > 6)
     return false;
   SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> backEdges;
   FindFunctionBackedges(function, backEdges);
   return !backEdges.empty() || any_of(instructions(function), [&](const Instruction &instruction) {
-    const auto *call = dyn_cast<CallBase>(&instruction);
-    const Function *callee = call ? call->getCalledFunction() : nullptr;
-    return parallelBodyOf(instruction) || (callee && mayContainLoop(*callee, depth + 1));
+    return mayRunLoop(instruction, depth);
   });
 }
 

@@ -1,6 +1,7 @@
 #include "frontend/prepare/Region.h"
 
 #include "frontend/prepare/OpenMp.h"
+#include "frontend/prepare/PrivateCopy.h"
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/CFG.h"
@@ -76,9 +77,13 @@ static SmallSetVector<BasicBlock *, 4> abortsOf(Loop &loop) {
   SmallVector<Loop::Edge> ways;
   loop.getExitEdges(ways);
   // An exit of the time loop itself is just an exit, wherever it leads.
+  bool isSweep =
+      loop.isInnermost() && none_of(loop.blocks(), [](BasicBlock *block) {
+        return any_of(*block, [](Instruction &instruction) { return mayRunLoop(instruction); });
+      });
   auto isInSweep = [&](BasicBlock *from) {
-    return loop.isInnermost() ? from != loop.getHeader() && !loop.isLoopLatch(from)
-                              : any_of(loop, [&](Loop *inner) { return inner->contains(from); });
+    return isSweep ? from != loop.getHeader() && !loop.isLoopLatch(from)
+                   : any_of(loop, [&](Loop *inner) { return inner->contains(from); });
   };
   SmallSetVector<BasicBlock *, 4> aborts;
   for (auto [from, to] : ways)

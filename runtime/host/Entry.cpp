@@ -137,8 +137,12 @@ bool addPart(Intervals &intervals, const Field &field, Interval block, int64_t d
   const Dimension &along = field.dimensions[dim];
   auto table = std::uintptr_t(at + along.lower * along.stride);
   std::uintptr_t last = table + (along.upper - along.lower - 1) * along.stride;
-  if (!intervals.add(
-          {table, last + sizeof(char *), block.label, false, true, {{along.stride, sizeof(char *)}}}))
+  if (!intervals.add({table,
+                      last + sizeof(char *),
+                      block.label,
+                      false,
+                      true,
+                      {{along.stride, sizeof(char *)}}}))
     return false;
   for (int64_t index = along.lower; index < along.upper; ++index)
     if (!addPart(intervals, field, block, dim + 1,
