@@ -54,7 +54,8 @@ for target in "wse2", "wse3":
     for kernel, shapes, visible, scalars in KERNELS:
         for fabric in "64x64", "3x4":
             noise = np.random.default_rng(1)
-            got = [noise.random(shape).astype("f2" if kernel is halves else "f4") for shape in shapes]
+            got = [noise.random(shape).astype("f2" if kernel is halves else "f4")
+                   for shape in shapes]
             wanted = [array.copy() for array in got]
             kernel(*wanted)
             run_on_wafer(out / kernel.__name__, got, scalars, [[-2] * 3] * len(got),
