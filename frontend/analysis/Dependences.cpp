@@ -106,7 +106,7 @@ bool keepsOrder(Plan &plan, const Sweep &sweep, ArrayRef<Ex> shared, const Acces
 }
 
 std::string quotedName(const Access &access) {
-  return "'" + access.field->names[access.turn] + "'";
+  return quotedArray(access.field->names[access.turn]);
 }
 
 } // namespace

@@ -101,7 +101,7 @@ private:
   bool refuse(Refusal::Reason reason, const Site &site) {
     std::string name =
         nameOf(site.path.roots.empty() ? firstValueOf(site.access->address) : site.path.roots[0]);
-    return plan.refuse(reason, site.access->where, name.empty() ? "an array" : "'" + name + "'");
+    return plan.refuse(reason, site.access->where, quotedArray(name));
   }
 
   Ex firstValueOf(Ex expr) {

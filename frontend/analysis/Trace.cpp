@@ -320,7 +320,7 @@ private:
       return refuse(Refusal::UnsupportedOperation, access, describeOperation(access));
     if (!isSupported(type) || (isa<StoreInst>(access) && type->isPointerTy()))
       return type->isPointerTy() && isSupported(type)
-                 ? refuse(Refusal::MovingArray, access, "'" + nameOf(address) + "'")
+                 ? refuse(Refusal::MovingArray, access, quotedArray(nameOf(address)))
                  : refuse(Refusal::UnsupportedOperation, access, describeOperation(access));
     if (isa<StoreInst>(access)) {
       out.push_back({.kind = Statement::Write,

@@ -121,5 +121,9 @@ bool countLoop(Trace &trace, Loop &loop, Ex entered, Statements &outside, Rewrit
 
 /// The name that the user has for the array or scalar behind an expression.
 std::string nameOf(Ex expr);
+/// An array's name as messages give it. Not every array has one.
+inline std::string quotedArray(llvm::StringRef name) {
+  return name.empty() ? "an array" : "'" + name.str() + "'";
+}
 
 } // namespace tessera::lift

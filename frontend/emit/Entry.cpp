@@ -296,17 +296,14 @@ private:
           failIf(builder.CreateIsNull(
                      evaluate.call("tesseraCanReadTables", builder.getInt32Ty(),
                                    builder.CreatePtrAdd(fields, builder.getInt64(offset)))),
-                 "a table of " + quoted(name) + " may be read past its end");
+                 "a table of " + quotedArray(name) + " may be read past its end");
       }
     }
   }
 
-  static std::string quoted(StringRef name) {
-    return name.empty() ? "an array" : "'" + name.str() + "'";
-  }
-
   void addLabel(StringRef name, bool isFloating = false) {
-    labels.push_back(ConstantStruct::getAnon({text(quoted(name)), builder.getInt64(isFloating)}));
+    labels.push_back(
+        ConstantStruct::getAnon({text(quotedArray(name)), builder.getInt64(isFloating)}));
   }
 
   /// The memory besides the fields that must not change under the kernel, or be changed by it.
@@ -484,7 +481,7 @@ bool canEmitEntry(Plan &plan) {
       for (const Polynomial &subscript : access.subscripts)
         if (!all_of(subscript.symbols(), isKnownAhead))
           return plan.refuse(Refusal::IndirectIndex, access.where,
-                             "'" + access.field->names[0] + "'");
+                             quotedArray(access.field->names[0]));
 
   // Nothing has checked that a cell which is first read after the kernel is not one that it wrote.
   SmallVector<Ex> late = finalValuesOf(plan);
