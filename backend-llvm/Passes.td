@@ -9,6 +9,7 @@ def HostSimplify : Pass<"host-simplify", "::mlir::ModuleOp"> {
     - A sum of unsigned narrow cells that is only compared with small constants becomes a
       saturating sum in the cells' own type.
     - A read of the cell that the point has just written becomes the value written.
+    - A masked read between two unmasked ones of the same row loses its mask.
     - A running `fmax` of magnitudes becomes a comparison.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect"];

@@ -73,6 +73,33 @@ static void forwardWrites(SweepOp sweep) {
   }
 }
 
+/// A cell between two that the point always reads in the same row is the user's memory too.
+static void unmaskEnclosedReads(SweepOp sweep) {
+  auto reads = llvm::to_vector(sweep.getOps<stencil::ReadOp>());
+  for (stencil::ReadOp read : reads) {
+    auto isWritten = [&](stencil::WriteOp write) { return write.getField() == read.getField(); };
+    stencil::FieldType type = read.getField().getType();
+    if (!read.getMask() || type.getTables() == type.getRank() ||
+        llvm::any_of(sweep.getOps<stencil::WriteOp>(), isWritten))
+      continue;
+    bool hasBefore = false, hasAfter = false;
+    for (stencil::ReadOp other : reads) {
+      if (other.getMask() || other.getField() != read.getField() ||
+          !llvm::equal(other.getIndices(), read.getIndices()) ||
+          other.getOffsets().drop_back() != read.getOffsets().drop_back())
+        continue;
+      hasBefore |= other.getOffsets().back() <= read.getOffsets().back();
+      hasAfter |= other.getOffsets().back() >= read.getOffsets().back();
+    }
+    if (!hasBefore || !hasAfter)
+      continue;
+    Emitter b(read.getLoc(), read->getNextNode());
+    Value masked = b.select(read.getMask(), read, b.zero(read.getType()));
+    read.getResult().replaceAllUsesExcept(masked, masked.getDefiningOp());
+    read.getMaskMutable().clear();
+  }
+}
+
 /// `fmax` takes three instructions for the sake of NaN, which a running maximum never holds unless
 /// it starts so. Magnitudes have no zeros of two signs to choose between.
 static void simplifyLargestMagnitude(SweepOp sweep, BlockArgument largest) {
@@ -97,6 +124,7 @@ struct HostSimplifyPass : impl::HostSimplifyBase<HostSimplifyPass> {
   void runOnOperation() override {
     getOperation().walk([](SweepOp sweep) {
       forwardWrites(sweep);
+      unmaskEnclosedReads(sweep);
       for (BlockArgument carried : sweep.getCarried())
         simplifyLargestMagnitude(sweep, carried);
       for (auto compare : sweep.getOps<arith::CmpIOp>())

@@ -53,3 +53,21 @@ func.func @reads_back(%in: !line, %out: !line, %n: index) -> f32 attributes {ste
   }
   return %peak : f32
 }
+
+// CHECK-LABEL: func.func @enclosed
+// CHECK:         %[[MIDDLE:.*]] = stencil.read %arg0[%{{[a-z0-9]+}}] : !stencil
+// CHECK:         arith.select %arg3, %[[MIDDLE]],
+// CHECK:         stencil.read %arg0[%{{.*}} + 2] if %arg3
+func.func @enclosed(%in: !line, %out: !line, %n: index, %flag: i1) attributes {stencil.kernel} {
+  %c0 = arith.constant 0 : index
+  stencil.sweep (%i) = (%c0) to (%n) {
+    %left = stencil.read %in[%i - 1] : !line
+    %right = stencil.read %in[%i + 1] : !line
+    %middle = stencil.read %in[%i] if %flag : !line
+    %beyond = stencil.read %in[%i + 2] if %flag : !line
+    %0 = stencil.muladd %left, %right, %middle : f32
+    %1 = arith.addf %0, %beyond : f32
+    stencil.write %1, %out[%i] : !line
+  }
+  return
+}
