@@ -237,8 +237,8 @@ def run_on_device(options: Any, width: int, height: int, inputs: Dict[str, Any],
     from cerebras.sdk.runtime import sdkruntimepybind as sdk  # type: ignore
 
     device = sdk.SdkRuntime(options.name, cmaddr=options.cmaddr)
-    how = dict(streaming=False, data_type=sdk.MemcpyDataType.MEMCPY_32BIT,
-               order=sdk.MemcpyOrder.ROW_MAJOR, nonblock=False)
+    how: Dict[str, Any] = dict(streaming=False, data_type=sdk.MemcpyDataType.MEMCPY_32BIT,
+                               order=sdk.MemcpyOrder.ROW_MAJOR, nonblock=False)
     ids = {symbol: device.get_id(symbol) for symbol in [*inputs, *outputs]}
     device.load()
     device.run()
