@@ -41,6 +41,21 @@ static constexpr Architecture wse2 = {.name = "WSE-2",
                                                 .hop = 1,
                                                 .rampDown = 1}};
 
+/// WSE-2's costs, but for those that differ.
+static constexpr Costs wse3Costs() {
+  Costs costs = wse2.costs;
+  costs.elementTicks = {2, 4, 8, 8, 2, 1, 2};
+  costs.clashTicks = {2, 4, 8, 16, 4, 2, 2};
+  costs.needsOppositeBanks = false;
+  costs.operationStart = 3;
+  costs.taskStart = 3;
+  costs.timestamp = 10;
+  costs.microthreadStart = 4;
+  costs.rampUp = 6;
+  costs.hop = 2;
+  return costs;
+}
+
 static constexpr Architecture wse3 = {.name = "WSE-3",
                                       .isWse3 = true,
                                       .fabricWidth = 762,
@@ -51,34 +66,7 @@ static constexpr Architecture wse3 = {.name = "WSE-3",
                                       .switchableColors = 0b0011'0011'0011'0011'1111'1111,
                                       .inputDepth = {8, 8, 4, 4, 4, 4, 4, 4},
                                       .outputDepth = {8, 8, 8, 8, 8, 8, 8, 8},
-                                      .costs = {.elementTicks = {2, 4, 8, 8, 2, 1, 2},
-                                                .clashTicks = {2, 4, 8, 16, 4, 2, 2},
-                                                .needsOppositeBanks = false,
-                                                .fabricElementTicks = 4,
-                                                .operationStart = 3,
-                                                .staticOperand = 1,
-                                                .dynamicOperand = 6,
-                                                .row = 1,
-                                                .dsdLoad = 3,
-                                                .dsdStore = 3,
-                                                .dsdEdit = 2,
-                                                .mapElement = 1,
-                                                .load = 1,
-                                                .store = 1,
-                                                .arithmetic = 1,
-                                                .wideArithmetic = 2,
-                                                .floatArithmetic = 1,
-                                                .divide = 50,
-                                                .function = 60,
-                                                .branch = 1,
-                                                .taskStart = 3,
-                                                .taskControl = 1,
-                                                .timestamp = 10,
-                                                .configure = 4,
-                                                .microthreadStart = 4,
-                                                .rampUp = 6,
-                                                .hop = 2,
-                                                .rampDown = 1}};
+                                      .costs = wse3Costs()};
 
 const Architecture &describe(Arch arch) { return arch == Arch::Wse3 ? wse3 : wse2; }
 
