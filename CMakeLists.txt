@@ -5,7 +5,7 @@ if(NOT DEFINED ENV{CC} AND NOT DEFINED ENV{CXX} OR DEFINED PROJECT_NAME)
   find_program(CMAKE_C_COMPILER clang-22)
   find_program(CMAKE_CXX_COMPILER clang++-22)
 endif()
-project(Tessera VERSION 0.1.0 LANGUAGES C CXX
+project(Tessera VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "A Clang plugin for stencil loops and library rules")
 
 # That project's flags, such as -ffast-math or -stdlib, are for its own code.

@@ -18,7 +18,7 @@ endif()
 # The build folder has these too, so it serves as a prefix.
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(lib/cmake/Tessera/TesseraConfigVersion.cmake
-                                 COMPATIBILITY SameMinorVersion)
+                                 COMPATIBILITY SameMajorVersion)
 foreach(file TesseraConfig.cmake TesseraEnable.cmake)
   configure_file(cmake/package/${file} lib/cmake/Tessera/${file} COPYONLY)
 endforeach()
