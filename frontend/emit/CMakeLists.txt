@@ -1,8 +1,13 @@
 tessera_add_library(TesseraEmitEntry FRONTEND PCH Llvm SOURCES
+  Checks.cpp
   Entry.cpp
   Evaluator.cpp
+  Memory.cpp
+  Net.cpp
   Ranges.cpp
   Replay.cpp
+  Site.cpp
+  Verify.cpp
 )
 tessera_add_library(TesseraEmitKernel FRONTEND PCH Mlir SOURCES
   Arithmetic.cpp

@@ -1,5 +1,7 @@
 #include "frontend/emit/Evaluator.h"
 
+#include "backend-llvm/HostBackend.h"
+
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
@@ -84,6 +86,20 @@ AllocaInst *Evaluator::variable(Value *init) {
   AllocaInst *slot = allocate(init->getType());
   builder.CreateStore(init, slot);
   return slot;
+}
+
+Value *Evaluator::pack(ArrayRef<Value *> values) {
+  Value *array = allocate(ArrayType::get(pool.word, std::max<size_t>(values.size(), 1)));
+  for (auto [index, value] : enumerate(values)) {
+    Value *word = value;
+    if (!word->getType()->isPointerTy())
+      word = builder.CreateZExt(
+          builder.CreateBitCast(word, builder.getIntNTy(word->getType()->getPrimitiveSizeInBits())),
+          pool.word);
+    builder.CreateStore(word, builder.CreateConstGEP1_64(pool.word, array, index));
+  }
+  host::cutRunOfStores(*builder.GetInsertBlock());
+  return array;
 }
 
 void Evaluator::accumulate(AllocaInst *slot, Intrinsic::ID combine, Value *value) {

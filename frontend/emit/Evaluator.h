@@ -35,6 +35,8 @@ public:
   /// A variable on the stack, which is set to `init` here.
   llvm::AllocaInst *variable(llvm::Value *init);
   llvm::AllocaInst *allocate(llvm::Type *type);
+  /// An array of words on the stack.
+  llvm::Value *pack(llvm::ArrayRef<llvm::Value *> values);
   llvm::Value *load(llvm::AllocaInst *variable) {
     return builder.CreateLoad(variable->getAllocatedType(), variable);
   }

@@ -6,7 +6,9 @@ set(sources
   List.cpp
   Machine.cpp
   Entry.cpp
+  EntryOverlap.cpp
   EntryVerify.cpp
+  Net.cpp
   OpenMp.cpp
   Plan.cpp
   Prefetcher.cpp
@@ -15,6 +17,7 @@ set(sources
   RunAhead.cpp
   Settings.cpp
   Shear.cpp
+  Summary.cpp
   Tiles.cpp
 )
 

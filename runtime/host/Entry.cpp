@@ -1,301 +1,106 @@
-// The checks on memory before a kernel runs, and the log.
+// The course of one call: which version runs, the log, and the times for the net and the summary.
 #include "runtime/host/Entry.h"
 
-#include "runtime/Peek.h"
+#include "runtime/host/Settings.h"
+#include "runtime/host/Summary.h"
 
 #include <algorithm>
-#include <array>
+#include <bit>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 
 using namespace tessera::abi;
+using namespace tessera::host;
 using std::int64_t;
 
 namespace {
 
-enum LogSetting : int { Unread, Unset, Off, On };
+/// A shortcut that is known has this bit, beside the route.
+constexpr std::uint8_t isKnown = 0x80;
 
-int knownSetting = Unread;
-
-[[gnu::noinline]] LogSetting logSetting() {
-  int setting = __atomic_load_n(&knownSetting, __ATOMIC_RELAXED);
-  if (setting == Unread) {
-    const char *text = std::getenv("TESSERA_LOG");
-    setting = !text || !*text ? Unset : std::strcmp(text, "0") == 0 ? Off : On;
-    __atomic_store_n(&knownSetting, setting, __ATOMIC_RELAXED);
-  }
-  return LogSetting(setting);
+/// How many calls go to the kernel before the original is tried. The more the kernel is likely to
+/// gain, the more a trial costs.
+int64_t patienceFor(const Site &site, int64_t work, int64_t steps) {
+  // In points. Until a place has done about a millisecond's work, its speed does not matter.
+  constexpr int64_t workOfCall = 256, workThatMatters = 1 << 21;
+  constexpr int64_t workForThreads = 1 << 16, workForTiles = 1 << 22, stepsForTiles = 4;
+  constexpr int64_t coldCalls = 2, gainOfTiles = 16;
+  int64_t calls = coldCalls;
+  if (steps >= stepsForTiles && work >= workForTiles)
+    calls *= gainOfTiles;
+  if (site.addedThreads && work >= workForThreads)
+    calls *= site.addedThreads();
+  return std::max(calls, workThatMatters / (work + workOfCall));
 }
 
-/// Only the first `width` bytes of each `period` are used, as by one member of an array of structs
-/// or by a strip of columns. A period of zero says nothing.
-struct Comb {
-  int64_t period, width;
-};
-
-using Combs = std::array<Comb, maxRank>;
-
-/// Kept small, since a list of them is sorted on every call.
-struct Interval {
-  std::uintptr_t begin, end;
-  /// May be null.
-  const Combs *combs;
-  std::int32_t label;
-  bool written;
-};
-
-/// `second` does not begin before `first`.
-bool interleave(const Interval &first, const Interval &second) {
-  if (!first.combs || !second.combs)
-    return false;
-  for (Comb a : *first.combs)
-    for (Comb b : *second.combs) {
-      if (!a.period || a.period != b.period)
-        continue;
-      auto shift = int64_t((second.begin - first.begin) % a.period);
-      if (shift >= a.width && shift + b.width <= a.period)
-        return true;
-    }
-  return false;
-}
-
-class Intervals {
-public:
-  Intervals() = default;
-  Intervals(const Intervals &) = delete;
-  ~Intervals() { release(); }
-
-  bool add(const Interval &next) {
-    if (count == capacity) {
-      auto *larger = static_cast<Interval *>(std::malloc(4 * capacity * sizeof(Interval)));
-      if (!larger)
-        return false;
-      std::memcpy(larger, all, count * sizeof(Interval));
-      release();
-      all = larger, capacity *= 4;
-    }
-    all[count++] = next;
-    return true;
+[[gnu::noinline]] int chooseRoute(Site &site, Visit &visit, int sizeClass, int64_t work,
+                                  int64_t steps) {
+  Contest &contest = site.contests[sizeClass];
+  Contest::Turn turn{.isFinal = true};
+  if (sizeClass > 0 && !settings().eager)
+    turn = contest.next(patienceFor(site, work, steps));
+  Log log = logSetting();
+  int route = turn.isOriginal ? Route::original : 0;
+  if (log != Log::EachCall && log != Log::Summary && !turn.isTimed) {
+    if (turn.isFinal)
+      __atomic_store_n(&site.shortcuts[sizeClass], route | isKnown, __ATOMIC_RELAXED);
+    return route;
   }
 
-  /// Finds two intervals that share a byte, of which one is written or both are rows of one field.
-  bool findOverlap(int64_t &firstLabel, int64_t &secondLabel) {
-    std::sort(all, all + count,
-              [](const Interval &a, const Interval &b) { return a.begin < b.begin; });
-    for (int64_t i = 0; i < count; ++i)
-      for (int64_t j = i + 1; j < count && all[j].begin < all[i].end; ++j)
-        if ((all[i].written || all[j].written || all[i].label == all[j].label) &&
-            !interleave(all[i], all[j])) {
-          firstLabel = std::min(all[i].label, all[j].label),
-          secondLabel = std::max(all[i].label, all[j].label);
-          return true;
-        }
-    return false;
+  if (log == Log::EachCall && turn.isOriginal)
+    say(site.tally.name, "original (%s)", turn.isTimed ? "on trial" : "faster here");
+  if (log == Log::Summary) {
+    if (add(site.tally.calls) == 0)
+      listInSummary(site.tally);
+    if (turn.isOriginal)
+      add(turn.isTimed ? site.tally.trials : site.tally.choices);
   }
-
-private:
-  void release() {
-    if (all != few)
-      std::free(all);
-  }
-
-  static constexpr int64_t fewCount = 32;
-  Interval few[fewCount], *all = few;
-  int64_t count = 0, capacity = fewCount;
-};
-
-/// The cells behind one entry of a field's tables, or all of them, from address zero. False if rows
-/// run into each other. `combs` may be null.
-[[gnu::always_inline]] inline bool describeBlock(const Field &field, Interval &block,
-                                                 Combs *combs) {
-  int64_t bytes = field.cellBytes;
-#pragma unroll
-  for (int64_t dim = maxRank - 1; dim >= 0; --dim) {
-    if (dim >= field.rank || dim < field.tables)
-      continue;
-    const Dimension &along = field.dimensions[dim];
-    int64_t steps = along.upper - along.lower - 1, reach = 0;
-    block.begin += std::uintptr_t(along.lower) * along.stride;
-    if (combs) {
-      for (Comb &inner : *combs)
-        if (inner.period && steps > 0 && along.stride % inner.period)
-          inner = {};
-      if (along.stride > bytes)
-        (*combs)[dim] = {along.stride, bytes};
-    }
-    if (steps > 0 && (along.stride < bytes || __builtin_mul_overflow(steps, along.stride, &reach) ||
-                      __builtin_add_overflow(bytes, reach, &bytes)))
-      return false;
-  }
-  block.end = block.begin + bytes;
-  block.combs = combs;
-  return true;
-}
-
-/// The usual case: a few arrays without tables, no two of which share a byte even in their gaps.
-/// In the caller the counts and the ranks are constants, which leaves a few comparisons.
-[[gnu::always_inline]] inline bool areClearlyApart(const Field *fields, int64_t fieldCount,
-                                                   const Span *spans, int64_t spanCount) {
-  constexpr int64_t most = 32;
-  if (fieldCount + spanCount > most)
-    return false;
-  std::uintptr_t begins[most], ends[most];
-  bool written[most], apart = true;
-  for (int64_t i = 0; i < fieldCount; ++i) {
-    Interval block{std::uintptr_t(fields[i].origin)};
-    if (fields[i].tables)
-      return false;
-    apart &= describeBlock(fields[i], block, nullptr);
-    begins[i] = block.begin, ends[i] = block.end, written[i] = fields[i].written;
-  }
-  for (int64_t i = 0, at = fieldCount; i < spanCount; ++i, ++at) {
-    begins[at] = std::uintptr_t(spans[i].begin), ends[at] = begins[at] + spans[i].bytes;
-    written[at] = spans[i].written;
-  }
-  for (int64_t i = 0; i < fieldCount + spanCount; ++i)
-    for (int64_t j = 0; written[i] && j < fieldCount + spanCount; ++j)
-      apart &= (i == j) | (ends[i] <= begins[j]) | (ends[j] <= begins[i]);
-  return apart;
-}
-
-struct FieldCombs {
-  Combs cells, tables[maxRank];
-};
-
-/// Adds the part of a field whose subscripts before `dim` led to `at`. A coarse list joins
-/// ascending rows across their gaps: it is quick, but may see false overlaps.
-bool addPart(Intervals &intervals, const Field &field, const FieldCombs &combs,
-             const Interval &block, int64_t dim, const char *at, bool isCoarse) {
-  if (dim == field.tables) {
-    Interval placed = block;
-    placed.begin += std::uintptr_t(at), placed.end += std::uintptr_t(at);
-    return intervals.add(placed);
-  }
-  const Dimension &along = field.dimensions[dim];
-  auto table = std::uintptr_t(at + along.lower * along.stride);
-  std::uintptr_t last = table + (along.upper - along.lower - 1) * along.stride;
-  if (!intervals.add({table, last + sizeof(char *), &combs.tables[dim], block.label, false}))
-    return false;
-  auto entry = [&](int64_t index) {
-    return *reinterpret_cast<char *const *>(at + index * along.stride) + along.tableOffset;
-  };
-  for (int64_t index = along.lower; index < along.upper; ++index) {
-    const char *first = entry(index);
-    Interval rows = block;
-    if (isCoarse && dim + 1 == field.tables) {
-      auto latest = std::uintptr_t(first);
-      for (std::uintptr_t bytes = block.end - block.begin;
-           index + 1 < along.upper && latest + bytes <= std::uintptr_t(entry(index + 1));)
-        latest = std::uintptr_t(entry(++index));
-      rows.end += latest - std::uintptr_t(first);
-    }
-    if (!addPart(intervals, field, combs, rows, dim + 1, first, isCoarse))
-      return false;
-  }
-  return true;
-}
-
-bool canReadTables(const Field &field, int64_t dim, const char *at, std::uintptr_t &knownPage) {
-  const Dimension &along = field.dimensions[dim];
-  std::uintptr_t innerPage = -1;
-  for (int64_t index = along.lower; index < along.upper; ++index) {
-    const char *entry = at + index * along.stride;
-    Word unused = 0;
-    if (!peek(entry, sizeof(char *), knownPage, unused) ||
-        (dim + 1 < field.tables &&
-         !canReadTables(field, dim + 1, *reinterpret_cast<char *const *>(entry) + along.tableOffset,
-                        innerPage)))
-      return false;
-  }
-  return true;
-}
-
-/// A message with up to two labels; none if `format` is null.
-struct Fault {
-  const char *format;
-  int64_t first, second;
-};
-
-Fault findFault(const Site &site, const Field *fields, const Span *spans, int64_t spanCount,
-                bool isCoarse) {
-  Intervals intervals;
-  auto *allCombs =
-      static_cast<FieldCombs *>(__builtin_alloca(site.fieldCount * sizeof(FieldCombs)));
-  for (std::int32_t label = 0; label < site.fieldCount + spanCount; ++label) {
-    bool added = true;
-    if (label >= site.fieldCount) {
-      const Span &span = spans[label - site.fieldCount];
-      auto begin = std::uintptr_t(span.begin);
-      added = span.bytes <= 0 ||
-              intervals.add({begin, begin + span.bytes, nullptr, label, span.written != 0});
-    } else if (!fields[label].empty()) {
-      const Field &field = fields[label];
-      FieldCombs &combs = allCombs[label];
-      combs.cells = {};
-      for (int64_t dim = 0; dim < field.tables; ++dim)
-        combs.tables[dim] = {{{field.dimensions[dim].stride, sizeof(char *)}}};
-      Interval block{0, 0, nullptr, label, field.written != 0};
-      if (!describeBlock(field, block, isCoarse && field.tables ? nullptr : &combs.cells))
-        return {"the rows of %s run backwards or into each other", label, label};
-      added = addPart(intervals, field, combs, block, 0, field.origin, isCoarse);
-    }
-    if (!added)
-      return {"no memory to check %s", label, label};
-  }
-  Fault fault{};
-  if (intervals.findOverlap(fault.first, fault.second))
-    fault.format = fault.first == fault.second ? "the rows of %s overlap" : "%s overlaps %s";
-  return fault;
-}
-
-[[gnu::noinline]] bool checkOrRefuse(Site *site, const Field *fields, const Span *spans,
-                                     int64_t spanCount) {
-  Fault fault{};
-  for (bool isCoarse : {true, false}) {
-    fault = findFault(*site, fields, spans, spanCount, isCoarse);
-    if (!fault.format)
-      return true;
-  }
-  char reason[256];
-  std::snprintf(reason, sizeof reason, fault.format, site->labels[fault.first].name,
-                site->labels[fault.second].name);
-  tesseraRefuse(site, reason);
-  return false;
+  int64_t now = nanoseconds();
+  visit = {turn.isTimed ? &contest : nullptr, turn.isOriginal, work, now, now};
+  return route | Route::watched;
 }
 
 } // namespace
 
-[[gnu::always_inline]] int tesseraEnter(Site *site, const Field *fields, int64_t fieldCount,
-                                        const Span *spans, int64_t spanCount) {
-  return areClearlyApart(fields, fieldCount, spans, spanCount) ||
-         checkOrRefuse(site, fields, spans, spanCount);
+[[gnu::always_inline]] int tesseraBegin(Site *site, Visit *visit, int64_t points, int64_t steps,
+                                        int mayChoose) {
+  std::uint64_t work = std::uint64_t(points) * steps % (std::uint64_t{1} << 62);
+  int sizeClass = mayChoose ? std::min<int>(std::bit_width(work | 1), Site::sizeClasses - 1) : 0;
+  int shortcut = __atomic_load_n(&site->shortcuts[sizeClass], __ATOMIC_RELAXED);
+  return __builtin_expect(shortcut, isKnown)
+             ? shortcut & Route::original
+             : chooseRoute(*site, *visit, sizeClass, int64_t(work), steps);
 }
 
-void tesseraRefuse(Site *site, const char *reason) {
+[[gnu::noinline]] void tesseraChecked(Visit *visit) {
+  if (logSetting() == Log::Summary)
+    visit->checked = nanoseconds();
+}
+
+[[gnu::noinline]] void tesseraEnd(Site *site, const Visit *visit, int ranOriginal) {
+  int64_t now = nanoseconds();
+  constexpr int64_t partsOfNanosecond = 1 << 16;
+  if (visit->contest)
+    visit->contest->report(visit->choseOriginal,
+                           (now - visit->began) * partsOfNanosecond / (visit->work + 1));
+  if (logSetting() == Log::Summary) {
+    add(site->tally.inChecks, visit->checked - visit->began);
+    add(ranOriginal ? site->tally.inOriginal : site->tally.inSweeps, now - visit->checked);
+  } else if (logSetting() == Log::EachCall && !ranOriginal && !site->isWafer) {
+    say(site->tally.name, "host");
+  }
+}
+
+[[gnu::noinline]] void tesseraRefuse(Site *site, const char *reason) {
+  Tally &tally = site->tally;
   if (site->isWafer) {
-    std::fprintf(stderr, "tessera: %s: error: %s\n", site->name, reason);
+    say(tally.name, "error: %s", reason);
     std::exit(1);
   }
-  bool isFirst = __atomic_exchange_n(&site->owesWarning, 0, __ATOMIC_RELAXED);
-  if (logSetting() == On || (logSetting() == Unset && isFirst))
-    std::fprintf(stderr, "tessera: %s: original (%s)\n", site->name, reason);
-}
-
-void tesseraLogHost(Site *site) {
-  int setting = __atomic_load_n(&knownSetting, __ATOMIC_RELAXED);
-  if (setting != Unset && setting != Off && logSetting() == On)
-    std::fprintf(stderr, "tessera: %s: host\n", site->name);
-}
-
-Word tesseraPeek(const void *address, int64_t bytes, std::uintptr_t *knownPage) {
-  std::uintptr_t unknown = -1;
-  Word value = 0;
-  peek(address, bytes, knownPage ? *knownPage : unknown, value);
-  return value;
-}
-
-int tesseraCanReadTables(const Field *field) {
-  std::uintptr_t knownPage = -1;
-  return field->empty() || canReadTables(*field, 0, field->origin, knownPage);
+  Log log = logSetting();
+  if (log == Log::Summary && add(tally.fallbacks) == 0)
+    std::snprintf(tally.reason, sizeof tally.reason, "%s", reason);
+  if (log == Log::EachCall ||
+      (log == Log::Unset && __atomic_exchange_n(&site->owesWarning, 0, __ATOMIC_RELAXED)))
+    say(tally.name, "original (%s)", reason);
 }

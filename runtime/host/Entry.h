@@ -1,7 +1,10 @@
-// What the code around a kernel calls: the checks on memory, the log, and `verify`.
+// What the code around a kernel calls: the choice of a version, the checks on memory, the log, and
+// `verify`.
 #pragma once
 
 #include "runtime/KernelAbi.h"
+#include "runtime/Tally.h"
+#include "runtime/host/Net.h"
 
 namespace tessera::abi {
 
@@ -16,14 +19,37 @@ struct Label {
   std::int64_t isFloating;
 };
 
-/// One place in the program that calls a kernel.
+/// One place in the program that calls a kernel. The compiler fills it as far as the tally's names.
 struct Site {
-  const char *name;
   /// For the fields, and then for the spans.
   const Label *labels;
   std::int64_t fieldCount, isWafer;
   /// Set for a marked kernel, until it has said that the original ran.
   std::int64_t owesWarning;
+  /// Counts the threads, if the kernel has them and the original does not.
+  int (*addedThreads)();
+  Tally tally;
+
+  /// Calls are classed by the logarithm of their work. Class 0 has those that leave no choice.
+  static constexpr int sizeClasses = 36;
+  /// The route of all further calls, once there is nothing to time or to print.
+  std::uint8_t shortcuts[sizeClasses];
+  host::Contest contests[sizeClasses];
+};
+
+/// The bits that `tesseraBegin` returns.
+struct Route {
+  /// Skip the checks and the kernel.
+  static constexpr int original = 1;
+  /// Call `tesseraChecked`, if there were checks, and `tesseraEnd`.
+  static constexpr int watched = 2;
+};
+
+/// A watched call, on the caller's stack.
+struct Visit {
+  /// Where to report its time; or null.
+  host::Contest *contest;
+  std::int64_t choseOriginal, work, began, checked;
 };
 
 struct Snapshot;
@@ -32,12 +58,18 @@ struct Snapshot;
 
 extern "C" {
 
+/// Starts a call of about `points` points on each step, and returns its route. Without `mayChoose`
+/// the call goes to the kernel, and has no part in any trial.
+int tesseraBegin(tessera::abi::Site *site, tessera::abi::Visit *visit, std::int64_t points,
+                 std::int64_t steps, int mayChoose);
+void tesseraChecked(tessera::abi::Visit *visit);
+void tesseraEnd(tessera::abi::Site *site, const tessera::abi::Visit *visit, int ranOriginal);
+
 /// Whether the fields keep the promises of the stencil dialect. If not, it calls `tesseraRefuse`.
 int tesseraEnter(tessera::abi::Site *site, const tessera::abi::Field *fields,
                  std::int64_t fieldCount, const tessera::abi::Span *spans, std::int64_t spanCount);
 /// Says why the original runs. For the wafer, which has no fallback, it ends the program.
 void tesseraRefuse(tessera::abi::Site *site, const char *reason);
-void tesseraLogHost(tessera::abi::Site *site);
 /// Up to eight bytes that the source may never read, or zero if they are not there. `knownPage`, if
 /// given, starts as -1 and saves asking the system about the same page again.
 tessera::abi::Word tesseraPeek(const void *address, std::int64_t bytes, std::uintptr_t *knownPage);

@@ -58,7 +58,7 @@ Snapshot *tesseraSnapshot(Site *site, const Field *fields) {
     forEachCell(fields[i], [&](const int64_t *, char *) { bytes += fields[i].cellBytes; });
   auto *snapshot = static_cast<Snapshot *>(std::malloc(bytes));
   if (!snapshot) {
-    std::fprintf(stderr, "tessera: %s: error: not enough memory to verify\n", site->name);
+    std::fprintf(stderr, "tessera: %s: error: not enough memory to verify\n", site->tally.name);
     std::exit(1);
   }
   snapshot->site = site;
@@ -108,7 +108,8 @@ void tesseraCompare(Snapshot *snapshot, double tolerance) {
             (tolerance > 0 && std::fabs(a - b) <= tolerance * largest))
           return;
       }
-      std::fprintf(stderr, "tessera: %s: error: verify: %s differs at ", site.name, label.name);
+      std::fprintf(stderr, "tessera: %s: error: verify: %s differs at ", site.tally.name,
+                   label.name);
       for (int64_t dim = 0; dim < field.rank; ++dim)
         std::fprintf(stderr, "[%lld]", static_cast<long long>(at[dim]));
       std::fputs(": the original has ", stderr);

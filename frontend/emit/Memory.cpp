@@ -1,0 +1,182 @@
+#include "frontend/emit/Memory.h"
+
+#include "frontend/prepare/OpenMp.h"
+#include "runtime/host/Entry.h"
+
+using namespace llvm;
+
+namespace tessera::lift {
+namespace {
+
+/// A parallel region has the address of a variable that it shares.
+bool isShared(AllocaInst &variable) {
+  return any_of(variable.users(),
+                [](User *user) { return parallelBodyOf(*cast<Instruction>(user)); });
+}
+
+class MemoryDescriber {
+public:
+  MemoryDescriber(Site &site, Evaluator &evaluate)
+      : site(site), evaluate(evaluate), plan(evaluate.plan), pool(plan.pool),
+        builder(evaluate.builder) {}
+
+  Value *run(ArrayRef<Ex> loads) {
+    Value *fields = describeFields();
+    probeTables(fields);
+    auto [spans, spanCount] = describeSpans(loads);
+    Value *entered = evaluate.call("tesseraEnter", builder.getInt32Ty(),
+                                   {site.record(), fields, builder.getInt64(site.fieldCount), spans,
+                                    builder.getInt64(spanCount)});
+    site.fallBackIf(builder.CreateIsNull(entered));
+    return fields;
+  }
+
+private:
+  /// The half-open hull of the subscripts along one dimension.
+  std::pair<Value *, Value *> hullOf(const Field &field, unsigned dim) {
+    if (field.series)
+      return {builder.getInt64(0), evaluate.stepCount};
+    AllocaInst *lower = evaluate.variable(builder.getInt64(INT64_MAX)),
+               *upper = evaluate.variable(builder.getInt64(INT64_MIN));
+    for (const Sweep &sweep : plan.sweeps) {
+      // Neighbours differ only by constants, so one range serves them all.
+      MapVector<std::pair<Ex, Ex>, std::pair<int64_t, int64_t>> groups;
+      for (const Access &access : sweep.accesses)
+        if (access.field == &field) {
+          const Polynomial &subscript = access.subscripts[dim];
+          int64_t offset = subscript.constantTerm();
+          Ex guard = pool.project(pool.both(sweep.condition, access.mask), isKnownAhead);
+          auto &[least, most] =
+              groups.try_emplace({subscript.symbolicPart().toExpr(pool), guard}, offset, offset)
+                  .first->second;
+          least = std::min(least, offset), most = std::max(most, offset);
+        }
+      for (const auto &[key, offsets] : groups)
+        forRange(evaluate, polynomialOf(pool, key.first), key.second, plan.countersOf(sweep),
+                 [&](Value *lowest, Value *highest) {
+                   evaluate.accumulate(lower, Intrinsic::smin,
+                                       builder.CreateAdd(lowest, builder.getInt64(offsets.first)));
+                   evaluate.accumulate(
+                       upper, Intrinsic::smax,
+                       builder.CreateAdd(highest, builder.getInt64(offsets.second + 1)));
+                 });
+    }
+    Value *low = evaluate.load(lower), *high = evaluate.load(upper),
+          *isUsed = builder.CreateICmpSLT(low, high);
+    return {builder.CreateSelect(isUsed, low, builder.getInt64(0)),
+            builder.CreateSelect(isUsed, high, builder.getInt64(0))};
+  }
+
+  Value *describeFields() {
+    SmallVector<Value *> words;
+    for (const Field &field : plan.fields) {
+      SmallVector<Value *> shape = {builder.getInt64(field.rank()), builder.getInt64(field.tables),
+                                    builder.getInt64(field.cell->getPrimitiveSizeInBits() / 8),
+                                    builder.getInt64(field.written)};
+      for (unsigned dim = 0; dim < field.rank(); ++dim) {
+        auto [lower, upper] = hullOf(field, dim);
+        append_range(shape, ArrayRef{lower, upper, evaluate(field.strides[dim]),
+                                     evaluate(field.tableOffsets[dim])});
+      }
+      shape.resize(sizeof(abi::Field) / sizeof(abi::Word) - 1, builder.getInt64(0));
+      for (auto [origin, name] : zip(field.origins, field.names)) {
+        words.push_back(field.series ? evaluate.seriesTables[*field.series]
+                                     : evaluate.pointerTo(origin));
+        append_range(words, shape);
+        site.addLabel(name, field.cell->isFloatingPointTy());
+      }
+    }
+    site.fieldCount = site.labelCount();
+    return evaluate.pack(words);
+  }
+
+  /// The checks follow every pointer in the hull of a table, even if a guard keeps the source away.
+  void probeTables(Value *fields) {
+    size_t index = 0;
+    for (const Field &field : plan.fields) {
+      bool isInDoubt = false;
+      for (const Sweep &sweep : plan.sweeps)
+        for (const Access &access : sweep.accesses)
+          isInDoubt |= access.field == &field && field.tables &&
+                       (!pool.both(sweep.condition, access.mask)->isInvariant() ||
+                        (plan.stopsItself() && access.address->uses(plan.step)));
+      for (const std::string &name : field.names) {
+        size_t offset = index++ * sizeof(abi::Field);
+        if (isInDoubt)
+          site.failIf(builder.CreateIsNull(
+                          evaluate.call("tesseraCanReadTables", builder.getInt32Ty(),
+                                        builder.CreatePtrAdd(fields, builder.getInt64(offset)))),
+                      "a table of " + quotedArray(name) + " may be read past its end");
+      }
+    }
+  }
+
+  /// The memory besides the fields that must not change under the kernel, or be changed by it.
+  std::pair<Value *, size_t> describeSpans(ArrayRef<Ex> loads) {
+    struct Span {
+      Ex base;
+      int64_t begin, end;
+      bool written;
+      unsigned variable;
+    };
+    std::vector<Span> spans;
+    auto add = [&](Ex address, int64_t bytes, bool written, unsigned variable) {
+      auto [base, begin] = splitAddress(address);
+      Span span{base, begin, begin + bytes, written, variable};
+      erase_if(spans, [&](const Span &other) {
+        bool joins = other.base == base && other.variable == variable && other.begin <= span.end &&
+                     span.begin <= other.end;
+        if (joins)
+          span = {base, std::min(span.begin, other.begin), std::max(span.end, other.end),
+                  span.written || other.written, variable};
+        return joins;
+      });
+      spans.push_back(span);
+    };
+    for (const Touch &touch : plan.trace.touches)
+      add(touch.address, touch.bytes, touch.writes, touch.variable);
+    for (Ex load : loads)
+      if (load->kind == Expr::Load && load->code != Expr::firstValue)
+        add((*load)[0], divideCeil(load->type->getPrimitiveSizeInBits(), 8), false, 0);
+
+    SmallVector<Value *> words;
+    for (const Span &span : spans) {
+      // Nothing else can reach a variable whose address is not taken, if it is not a grid itself.
+      auto *variable = dyn_cast_or_null<AllocaInst>(fixedPlaceOf(span.base).first);
+      if (variable && !(span.written && isShared(*variable)) &&
+          !variable->getAllocatedType()->isAggregateType() && !variable->isArrayAllocation() &&
+          !escapes(*variable) &&
+          count_if(spans, [&](const Span &other) { return other.base == span.base; }) == 1)
+        continue;
+      Ex address = pool.make(Expr::Offset, pool.word, {span.base, pool.integer(span.begin)});
+      append_range(words, ArrayRef<Value *>{evaluate.pointerTo(address),
+                                            builder.getInt64(span.end - span.begin),
+                                            builder.getInt64(span.written)});
+      site.addLabel(nameOf(span.base));
+    }
+    for (const Evaluator::Footprint &footprint : evaluate.footprints) {
+      Value *lowest = evaluate.load(footprint.lowest);
+      Value *end =
+          builder.CreateAdd(evaluate.load(footprint.highest),
+                            builder.getInt64(footprint.read->type->getPrimitiveSizeInBits() / 8));
+      append_range(words, ArrayRef<Value *>{lowest, builder.CreateSub(end, lowest),
+                                            builder.getInt64(false)});
+      site.addLabel(nameOf(footprint.read));
+    }
+    return {evaluate.pack(words), site.labelCount() - site.fieldCount};
+  }
+
+  Site &site;
+  Evaluator &evaluate;
+  Plan &plan;
+  ExprPool &pool;
+  IRBuilder<> &builder;
+};
+
+} // namespace
+
+Value *describeAndCheckMemory(Site &site, Evaluator &evaluate, ArrayRef<Ex> loads) {
+  return MemoryDescriber(site, evaluate).run(loads);
+}
+
+} // namespace tessera::lift

@@ -1,0 +1,11 @@
+// Describes the memory that a call touches, and checks that its parts lie apart.
+#pragma once
+
+#include "frontend/emit/Site.h"
+
+namespace tessera::lift {
+
+/// Returns the kernel's `abi::Field`s. `loads` are the scalars that have been read on entry.
+llvm::Value *describeAndCheckMemory(Site &site, Evaluator &evaluate, llvm::ArrayRef<Ex> loads);
+
+} // namespace tessera::lift

@@ -1,0 +1,166 @@
+#include "frontend/emit/Site.h"
+
+#include "runtime/host/Entry.h"
+
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/MDBuilder.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/Path.h"
+
+using namespace llvm;
+using tessera::abi::Route;
+
+namespace tessera::lift {
+
+/// The members of `abi::Site` that have first values, and then the rest.
+static StructType *recordType(IRBuilder<> &builder) {
+  constexpr size_t filledWords = 7;
+  static_assert(offsetof(abi::Site, tally.calls) == filledWords * sizeof(abi::Word));
+  Type *word = builder.getInt64Ty(), *pointer = builder.getPtrTy();
+  return StructType::get(pointer, word, word, word, pointer, pointer, pointer,
+                         ArrayType::get(word, sizeof(abi::Site) / sizeof(abi::Word) - filledWords));
+}
+
+Site::Site(const Region &region, const EntrySpec &spec, Evaluator &evaluate)
+    : region(region), spec(spec), evaluate(evaluate), builder(evaluate.builder),
+      global(new GlobalVariable(*region.function().getParent(), recordType(builder), false,
+                                GlobalValue::PrivateLinkage, nullptr, "tessera.site")),
+      failed(newBlock()), refused(newBlock()), chosen(newBlock()), ways(region.exits) {
+  builder.SetInsertPoint(newBlock());
+  builder.SetCurrentDebugLocation(DebugLoc(region.where));
+  region.before->getTerminator()->replaceSuccessorWith(region.entry, builder.GetInsertBlock());
+  visit = evaluate.allocate(
+      ArrayType::get(builder.getInt64Ty(), sizeof(abi::Visit) / sizeof(abi::Word)));
+  failure = evaluate.allocate(builder.getPtrTy());
+  running = lastingVariable(builder.getInt32Ty());
+  // A region that starts in the middle of its loop comes past here on each step of the original.
+  if (region.blocks.contains(region.before))
+    continueUnless(builder.CreateIsNotNull(evaluate.load(running)), region.entry);
+  evaluate.start = builder.GetInsertBlock();
+}
+
+BasicBlock *Site::newBlock() {
+  return BasicBlock::Create(builder.getContext(), "", &region.function());
+}
+
+Constant *Site::text(const Twine &content) {
+  Constant *&known = texts[content.str()];
+  if (!known)
+    known = builder.CreateGlobalString(content.str(), "tessera.text", 0, global->getParent());
+  return known;
+}
+
+Value *Site::hasBit(Value *bits, int bit) {
+  return builder.CreateIsNotNull(builder.CreateAnd(bits, bit));
+}
+
+AllocaInst *Site::lastingVariable(Type *type) {
+  AllocaInst *variable = evaluate.allocate(type);
+  IRBuilder<>(region.function().getEntryBlock().getTerminator())
+      .CreateStore(Constant::getNullValue(type), variable)
+      ->setDebugLoc({});
+  return variable;
+}
+
+void Site::continueUnless(Value *condition, BasicBlock *otherwise) {
+  BasicBlock *next = newBlock();
+  builder.CreateCondBr(condition, otherwise, next,
+                       MDBuilder(builder.getContext()).createUnlikelyBranchWeights());
+  builder.SetInsertPoint(next);
+}
+
+void Site::begin(Value *points, Value *steps, Value *mayChoose) {
+  route = evaluate.call(
+      "tesseraBegin", builder.getInt32Ty(),
+      {global, visit, points, steps, builder.CreateZExt(mayChoose, builder.getInt32Ty())});
+  // No weights here: LLVM neither vectorises nor aligns an original that it takes to be cold.
+  BasicBlock *next = newBlock();
+  builder.CreateCondBr(hasBit(route, Route::original), chosen, next);
+  builder.SetInsertPoint(next);
+}
+
+void Site::failIf(Value *condition, const Twine &reason) {
+  if (condition == builder.getFalse())
+    return;
+  builder.CreateStore(text(reason), failure);
+  continueUnless(condition, failed);
+}
+
+void Site::fallBackIf(Value *condition) { continueUnless(condition, refused); }
+
+void Site::checked() {
+  evaluate.when(hasBit(route, Route::watched),
+                [&] { evaluate.call("tesseraChecked", builder.getVoidTy(), visit); });
+}
+
+void Site::endIfWatched(Value *taken, bool ranOriginal) {
+  evaluate.when(hasBit(taken, Route::watched), [&] {
+    evaluate.call("tesseraEnd", builder.getVoidTy(),
+                  {global, visit, builder.getInt32(ranOriginal)});
+  });
+}
+
+void Site::end() { endIfWatched(route, false); }
+
+void Site::runOriginalToo() {
+  builder.CreateStore(builder.getInt32(Route::original), running);
+  builder.CreateBr(region.entry);
+}
+
+void Site::atExits(function_ref<void()> body) {
+  IRBuilderBase::InsertPointGuard guard(builder);
+  for (BasicBlock *&way : ways) {
+    BasicBlock *onward = std::exchange(way, newBlock());
+    for (BasicBlock *block : region.blocks)
+      block->getTerminator()->replaceSuccessorWith(onward, way);
+    builder.SetInsertPoint(way);
+    body();
+    builder.CreateBr(onward);
+  }
+}
+
+void Site::finish(function_ref<void()> cleanUp) {
+  builder.SetInsertPoint(failed);
+  evaluate.call("tesseraRefuse", builder.getVoidTy(), {global, evaluate.load(failure)});
+  builder.CreateBr(refused);
+  builder.SetInsertPoint(refused);
+  cleanUp();
+  checked();
+  builder.CreateBr(chosen);
+  builder.SetInsertPoint(chosen);
+  builder.CreateStore(builder.CreateOr(route, Route::original), running);
+  builder.CreateBr(region.entry);
+  atExits([&] {
+    endIfWatched(evaluate.load(running), true);
+    builder.CreateStore(builder.getInt32(0), running);
+  });
+  initialiseRecord();
+}
+
+void Site::addLabel(StringRef name, bool isFloating) {
+  labels.push_back(
+      ConstantStruct::getAnon({text(quotedArray(name)), builder.getInt64(isFloating)}));
+}
+
+void Site::initialiseRecord() {
+  Module &module = *global->getParent();
+  Constant *all = ConstantStruct::getAnon(builder.getContext(), labels);
+  auto *list = new GlobalVariable(module, all->getType(), true, GlobalValue::PrivateLinkage, all,
+                                  "tessera.labels");
+  Constant *addedThreads = ConstantPointerNull::get(builder.getPtrTy());
+  if (!spec.isWafer && module.getModuleFlag("openmp") &&
+      none_of(evaluate.plan.sweeps, [](const Sweep &sweep) { return sweep.isShared; }))
+    addedThreads = cast<Constant>(
+        module.getOrInsertFunction("omp_get_max_threads", builder.getInt32Ty()).getCallee());
+  Place where = region.where;
+  Constant *place =
+      where ? text(sys::path::filename(where->getFilename()) + ":" + Twine(where->getLine()))
+            : text("");
+  StructType *type = recordType(builder);
+  global->setInitializer(
+      ConstantStruct::get(type, {list, builder.getInt64(fieldCount), builder.getInt64(spec.isWafer),
+                                 builder.getInt64(spec.isMarked), addedThreads, text(spec.name),
+                                 place, Constant::getNullValue(type->elements().back())}));
+}
+
+} // namespace tessera::lift
