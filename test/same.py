@@ -12,6 +12,8 @@ import sys
 from itertools import groupby
 from pathlib import Path
 
+BY_CHOICE = ("(on trial)", "(faster here)")
+
 
 def run(command, **environment):
     result = subprocess.run(
@@ -46,7 +48,8 @@ def main():
         wanted = run([f"{output}.plain", *arguments]).stdout
         for schedule in schedules:
             got = run([f"{output}.tessera", *arguments], TESSERA_LOG="1", TESSERA_SCHEDULE=schedule)
-            log.update((line, None) for line in got.stderr.splitlines() if "tessera:" == line[:8])
+            log.update((line, None) for line in got.stderr.splitlines()
+                       if "tessera:" == line[:8] and not line.endswith(BY_CHOICE))
             for want, have in zip(wanted.splitlines() + [""], got.stdout.splitlines() + [""]):
                 if want != have:
                     sys.exit(f"with {arguments} {schedule}, the plain build prints\n  {want}\n"

@@ -45,6 +45,9 @@ public:
       verifier.emplace(site, evaluate, *spec.verifyWithin);
     if (!plan.series.empty())
       tables = evaluate.variable(ConstantPointerNull::get(builder.getPtrTy()));
+    if (!spec.isWafer &&
+        findPart(allValues(), [](Ex part) { return part->type->isFloatingPointTy(); }))
+      refuseTraps(site, evaluate);
 
     Ex points = pointsOfStep(plan);
     loadScalars(points);
@@ -118,6 +121,8 @@ private:
   SmallVector<Ex> allValues() {
     SmallVector<Ex> roots = finalValuesOf(plan);
     append_range(roots, ArrayRef{plan.again, plan.trace.threadCount});
+    if (plan.step)
+      append_range(roots, controlOf(plan));
     if (const auto &setting = plan.trace.threadSetting)
       append_range(roots, ArrayRef{setting->count, setting->when});
     append_range(roots, spec.scalars);

@@ -154,13 +154,25 @@ Value *Evaluator::compute(Ex expr) {
         pool.select(pool.less(index, pool.integer(0)), pool.add(index, period),
                     pool.select(pool.less(index, period), index, pool.subtract(index, period))));
   }
-  case Expr::Op:
   case Expr::Call:
+    return expr->code ? computeGuardedCall(expr) : computeOp(expr);
+  case Expr::Op:
   case Expr::Decision:
     return computeOp(expr);
   default:
     report_fatal_error("Tessera needs a value before the kernel has produced it");
   }
+}
+
+/// The last operand says whether the source makes the call, which may set `errno`.
+Value *Evaluator::computeGuardedCall(Ex expr) {
+  Expr call = *expr;
+  call.code = 0;
+  AllocaInst *result = variable(Constant::getNullValue(expr->type));
+  when((*this)(expr->operands.back()), [&] {
+    builder.CreateStore((*this)(pool.remake(call, ArrayRef(expr->operands).drop_back())), result);
+  });
+  return load(result);
 }
 
 Value *Evaluator::computeOp(Ex expr) {

@@ -63,6 +63,7 @@ private:
   llvm::Value *compute(Ex expr);
   llvm::Value *computeLoad(Ex expr);
   llvm::Value *computeRead(Ex expr);
+  llvm::Value *computeGuardedCall(Ex expr);
   llvm::Value *computeOp(Ex expr);
   llvm::Value *read(llvm::Type *type, llvm::Value *pointer, bool isVolatile = false);
   llvm::Value *peek(llvm::Type *type, llvm::Value *pointer, llvm::Value *knownPage = nullptr);

@@ -32,6 +32,7 @@ Site::Site(const Region &region, const EntrySpec &spec, Evaluator &evaluate)
   visit = evaluate.allocate(
       ArrayType::get(builder.getInt64Ty(), sizeof(abi::Visit) / sizeof(abi::Word)));
   failure = evaluate.allocate(builder.getPtrTy());
+  route = evaluate.allocate(builder.getInt32Ty());
   running = lastingVariable(builder.getInt32Ty());
   // A region that starts in the middle of its loop comes past here on each step of the original.
   if (region.blocks.contains(region.before))
@@ -70,12 +71,13 @@ void Site::continueUnless(Value *condition, BasicBlock *otherwise) {
 }
 
 void Site::begin(Value *points, Value *steps, Value *mayChoose) {
-  route = evaluate.call(
+  Value *bits = evaluate.call(
       "tesseraBegin", builder.getInt32Ty(),
       {global, visit, points, steps, builder.CreateZExt(mayChoose, builder.getInt32Ty())});
+  builder.CreateStore(bits, route);
   // No weights here: LLVM neither vectorises nor aligns an original that it takes to be cold.
   BasicBlock *next = newBlock();
-  builder.CreateCondBr(hasBit(route, Route::original), chosen, next);
+  builder.CreateCondBr(hasBit(bits, Route::original), chosen, next);
   builder.SetInsertPoint(next);
 }
 
@@ -86,10 +88,20 @@ void Site::failIf(Value *condition, const Twine &reason) {
   continueUnless(condition, failed);
 }
 
+void Site::failAtOnceIf(Value *condition, const Twine &reason) {
+  BasicBlock *early = newBlock();
+  continueUnless(condition, early);
+  IRBuilderBase::InsertPointGuard guard(builder);
+  builder.SetInsertPoint(early);
+  begin(builder.getInt64(0), builder.getInt64(0), builder.getFalse());
+  builder.CreateStore(text(reason), failure);
+  builder.CreateBr(failed);
+}
+
 void Site::fallBackIf(Value *condition) { continueUnless(condition, refused); }
 
 void Site::checked() {
-  evaluate.when(hasBit(route, Route::watched),
+  evaluate.when(hasBit(evaluate.load(route), Route::watched),
                 [&] { evaluate.call("tesseraChecked", builder.getVoidTy(), visit); });
 }
 
@@ -100,7 +112,7 @@ void Site::endIfWatched(Value *taken, bool ranOriginal) {
   });
 }
 
-void Site::end() { endIfWatched(route, false); }
+void Site::end() { endIfWatched(evaluate.load(route), false); }
 
 void Site::runOriginalToo() {
   builder.CreateStore(builder.getInt32(Route::original), running);
@@ -128,7 +140,7 @@ void Site::finish(function_ref<void()> cleanUp) {
   checked();
   builder.CreateBr(chosen);
   builder.SetInsertPoint(chosen);
-  builder.CreateStore(builder.CreateOr(route, Route::original), running);
+  builder.CreateStore(builder.CreateOr(evaluate.load(route), Route::original), running);
   builder.CreateBr(region.entry);
   atExits([&] {
     endIfWatched(evaluate.load(running), true);

@@ -18,6 +18,8 @@ public:
   void begin(llvm::Value *points, llvm::Value *steps, llvm::Value *mayChoose);
   /// Runs the original instead if the condition holds, and says why.
   void failIf(llvm::Value *condition, const llvm::Twine &reason);
+  /// The same, before `begin`.
+  void failAtOnceIf(llvm::Value *condition, const llvm::Twine &reason);
   /// The same, after the runtime has said why.
   void fallBackIf(llvm::Value *condition);
   void checked();
@@ -55,8 +57,7 @@ private:
   llvm::GlobalVariable *global;
   llvm::BasicBlock *failed, *refused, *chosen;
   /// `running` holds the route while the original runs, and otherwise zero.
-  llvm::AllocaInst *visit, *failure, *running;
-  llvm::Value *route = nullptr;
+  llvm::AllocaInst *visit, *failure, *route, *running;
   /// The blocks by which the original leaves, for each of the region's exits.
   llvm::SmallVector<llvm::BasicBlock *> ways;
   llvm::SmallVector<llvm::Constant *> labels;

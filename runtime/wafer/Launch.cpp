@@ -56,7 +56,7 @@ static void readResults(const Kernel &kernel, const uint32_t *words, abi::Word *
 }
 
 static void log(const char *name, const Job &job) {
-  if (setting("TESSERA_LOG").empty() || setting("TESSERA_LOG") == "0")
+  if (llvm::is_contained({"", "0", "summary"}, setting("TESSERA_LOG")))
     return;
   const Image &counts = job.outputs.at("cycles");
   uint64_t slowest = 0;

@@ -135,7 +135,7 @@ class HostTrial(Trial):
     def verdict(log, complaint):
         schedules = re.findall(r"schedule: (?:\d+ steps )?([a-z ]+)", log)
         features = {f"ran the schedule '{name.strip()}'" for name in schedules}
-        fallback = re.search(r": original \((.*)\)", log)
+        fallback = re.search(r": original \((?!on trial|faster here)(.*)\)", log)
         if fallback:
             return "fell back", fallback[1], features
         if ": host" not in log:
