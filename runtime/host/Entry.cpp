@@ -37,7 +37,7 @@ int64_t patienceFor(const Site &site, int64_t work, int64_t steps) {
                                   int64_t steps) {
   Contest &contest = site.contests[sizeClass];
   Contest::Turn turn{.isFinal = true};
-  if (sizeClass > 0 && !settings().eager)
+  if (sizeClass > 0 && !settings().eager && !settings().always)
     turn = contest.next(patienceFor(site, work, steps));
   Log log = logSetting();
   int route = turn.isOriginal ? Route::original : 0;

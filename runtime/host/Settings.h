@@ -9,6 +9,7 @@ namespace tessera::host {
 struct Settings {
   Index show;   // print each call's schedule
   Index eager;  // use tiles and threads, however small the work
+  Index always; // never run the original by choice
   Index sweeps; // use no tiles and no inline loops
   Index direct; // use no windows
   Index depth, wave, width, length, chunks;

@@ -3,6 +3,7 @@
 // RUN: env TESSERA_LOG=1 %t slow | FileCheck %s --check-prefix=SLOW
 // RUN: env TESSERA_LOG=1 %t fast | FileCheck %s --check-prefix=FAST
 // RUN: env TESSERA_LOG=1 TESSERA_SCHEDULE=eager %t slow | FileCheck %s --check-prefix=NEVER
+// RUN: env TESSERA_LOG=1 TESSERA_SCHEDULE=always %t slow | FileCheck %s --check-prefix=NEVER
 // RUN: %tessera-cc -O2 -ffast-math %s -o %t.inexact
 // RUN: env TESSERA_LOG=1 %t.inexact slow | FileCheck %s --check-prefix=NEVER
 
