@@ -38,18 +38,14 @@ public:
         outliner(phase, context.symbols, context.kernel),
         window(chooseWindow(tiled, tiling, context.target)) {}
 
-  /// `ready` says whether the earlier phases ran, and is null for the first. Returns the same for
-  /// the next.
-  Value write(Value ready) {
+  void write() {
     constexpr int64_t endless = int64_t{1} << 50; // the planner can multiply this safely
     Value steps = loop ? min(loop.getSteps(), index(endless)) : index(1);
-    steps = ready ? select(ready, steps, index(0)) : steps;
-    auto inRuntime = [&] { return callRuntime(steps, /*mayRefuse=*/!ready); };
+    auto inRuntime = [&] { return callRuntime(steps); };
     auto inKernel = [&] { return emitInline(*this, phase, steps, context.target); };
     SmallVector<Value> results =
         isWorthInlining(phase) ? either(runsInline(), inKernel, inRuntime) : inRuntime();
     replaceResults(results);
-    return ready ? ready : less(index(noScratch), results.front());
   }
 
   std::string summary() const {
@@ -76,11 +72,10 @@ private:
     return less(index(0), isAllowed);
   }
 
-  /// Returns the same as `emitInline`, except that the count of steps may be `noScratch`.
-  SmallVector<Value> callRuntime(Value steps, bool mayRefuse) {
+  /// Returns the same as `emitInline`.
+  SmallVector<Value> callRuntime(Value steps) {
     program = records(sizeof(Program));
     put(program, offsetof(Program, steps), steps);
-    put(program, offsetof(Program, mayRefuse), mayRefuse);
     writeSchedules();
     writeSweeps();
     writeFields();
@@ -419,12 +414,12 @@ static void unpackArguments(func::FuncOp kernel) {
   kernel->removeAttr(stencil::kernelAttrName);
 }
 
-static void packResults(func::FuncOp kernel, Value ready) {
+static void packResults(func::FuncOp kernel) {
   Operation *exit = kernel.front().getTerminator();
   Emitter b(exit->getLoc(), exit);
   for (auto [position, result] : llvm::enumerate(exit->getOperands()))
     b.put(kernel.getArguments().back(), position * sizeof(abi::Word), toWord(b, result));
-  exit->setOperands(ready ? ready : b.constant(b.getBoolAttr(true)));
+  exit->setOperands(b.constant(b.getBoolAttr(true)));
 }
 
 /// Returns what was done, in words.
@@ -432,18 +427,17 @@ static std::string schedule(KernelContext context) {
   hoistInvariants(context.kernel);
   SmallVector<Phase> phases = phasesOf(context.kernel);
   unpackArguments(context.kernel);
-  Value ready;
   llvm::SetVector<std::string, SmallVector<std::string>, std::set<std::string>> summaries;
   for (Phase &phase : phases) {
     ProgramWriter writer(phase, context);
-    ready = writer.write(ready);
+    writer.write();
     summaries.insert(writer.summary());
     if (phase.loop)
       phase.loop.erase();
     else
       llvm::for_each(phase.sweeps, [](SweepOp sweep) { sweep.erase(); });
   }
-  packResults(context.kernel, ready);
+  packResults(context.kernel);
   for (auto field : llvm::make_early_inc_range(context.kernel.getOps<mem::FieldOp>()))
     field.erase();
   return llvm::join(summaries, "; then ");

@@ -37,7 +37,7 @@ Index tesseraHostRunBetweenChecks(const Program *program, Index threads) {
     return runSweeps(*program, threads);
   Tiles tiles(grid, plan, threads);
   if (!tiles.allocate(plain.steps))
-    return program->mayRefuse ? noScratch : runSweeps(*program, threads);
+    return runSweeps(*program, threads);
 
   Index step = 0;
   for (bool stopped = false; step < program->steps && !stopped;) {

@@ -2,6 +2,7 @@
 
 #include "runtime/host/Run.h"
 
+#include <cerrno>
 #include <cstdlib>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -27,10 +28,12 @@ char *Scratch::allocate(Index bytes) {
   constexpr Index hugePage = 2 * megabyte;
   Index alignment = bytes >= hugePage ? hugePage : 2 * lineBytes;
   bytes = roundUp(bytes + 1, alignment);
+  int saved = errno;
   std::free(block);
   block = std::aligned_alloc(alignment, bytes);
   if (block && alignment == hugePage)
     madvise(block, bytes, MADV_HUGEPAGE);
+  errno = saved;
   return static_cast<char *>(block);
 }
 

@@ -172,14 +172,9 @@ struct Program {
   const Windows *(*windows)();
   /// For a sheared window: by how many cells each row lags the one before it.
   Index shear;
-  /// Whether nothing has run before this program, so that the original loop can still take over.
-  Index mayRefuse;
 
   const abi::Field *const *fieldsOn(Index step) const { return fields + step % period * roleCount; }
 };
-
-/// What `tesseraHostRun` returns, having changed nothing, if it cannot get its scratch memory.
-constexpr Index noScratch = -1;
 
 } // namespace tessera::host
 

@@ -264,6 +264,6 @@ Index tesseraHostRunAhead(const Program *program, Index threads) {
     return runSweeps(*program, threads);
   Tiles tiles(grid, plan, threads);
   if (!tiles.allocate(plan.depth))
-    return program->mayRefuse ? noScratch : runSweeps(*program, threads);
+    return runSweeps(*program, threads);
   return RunAhead(tiles, threads, TESSERA_ON_STACK(Slot, program->stateCount)).run();
 }

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
+#include <new>
 #include <sched.h>
 
 namespace tessera::host {
@@ -72,7 +73,8 @@ bool Tiles::allocate(Index mostSteps) {
   progressCount = 4 * threads;
   Index progressBytes = progressCount * Index(sizeof(Progress));
   partialBytes = roundUp(mostSteps * program.stateCount * Index(sizeof(Slot)), 2 * lineBytes);
-  threadBytes = partialBytes + roundUp(plan.windowBytes, 2 * lineBytes);
+  threadBytes = partialBytes +
+                roundUp(roundUp(plan.windowBytes, lineBytes) + sizeof(Prefetcher), 2 * lineBytes);
   char *block = scratch.allocate(progressBytes + threads * threadBytes);
   if (!block)
     return false;
@@ -157,7 +159,10 @@ void Tiles::work(void *context, Index thread, Index) {
   auto &self = *static_cast<Tiles *>(context);
   const Plan &plan = self.plan;
   const Axis &first = plan.axes[0];
-  Prefetcher prefetcher;
+  Slot *partials = self.partialsOf(thread);
+  char *window = reinterpret_cast<char *>(partials) + self.partialBytes;
+  // Its list would fill half of a small stack.
+  Prefetcher &prefetcher = *new (window + roundUp(plan.windowBytes, lineBytes)) Prefetcher;
   for (;;) {
     Task task = self.taskOf(__atomic_fetch_add(&self.nextTask, 1, __ATOMIC_RELAXED));
     if (task.band >= self.bands)
@@ -172,11 +177,10 @@ void Tiles::work(void *context, Index thread, Index) {
     bool isFirst = task.chunk == 0 && !first.torus, isLast = task.chunk == self.wedges;
     Range slices = task.isWedge ? Range{chunk.end, chunk.end + self.growth[0]}
                                 : Range{chunk.begin, chunk.end + (isLast ? self.spread[0] : 0)};
-    Slot *partials = self.partialsOf(thread);
     Wave wave{self,
               prefetcher,
               partials + (steps.begin - self.steps.begin) * self.program.stateCount,
-              reinterpret_cast<char *>(partials) + self.partialBytes,
+              window,
               steps,
               self.steps.end - steps.end,
               task.isWedge
@@ -253,7 +257,7 @@ Index tesseraHostRunTiles(const Program *program, Index threads) {
                          program->stateCount ? bandsBetweenMeetings * plan.depth : Index{1} << 30);
   Tiles tiles(grid, plan, threads);
   if (!tiles.allocate(batch))
-    return program->mayRefuse ? noScratch : runSweeps(*program, threads);
+    return runSweeps(*program, threads);
   for (Index step = 0; step < program->steps; step += batch) {
     Range steps{step, std::min(step + batch, program->steps)};
     tiles.run(steps);

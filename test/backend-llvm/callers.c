@@ -1,12 +1,13 @@
-// A kernel may be called from several threads at once, and falls back when it has no scratch.
+// A kernel may be called from several threads at once, and does without tiles when it has no
+// scratch.
 
 // RUN: env TESSERA_SCHEDULE=show,eager OMP_NUM_THREADS=3 %same %s -fopenmp | FileCheck %s
 // CHECK-DAG: tessera: schedule: tiles, {{.*}} 1 threads
 // CHECK-DAG: tessera: schedule: tiles, {{.*}} 3 threads
 
-// RUN: env TESSERA_SCHEDULE=eager %same %s -fopenmp -DNO_MEMORY --allow-original \
-// RUN:   | FileCheck %s --check-prefix=FALLBACK
-// FALLBACK: tessera: smooth: original ({{.*}}scratch
+// RUN: env TESSERA_SCHEDULE=show,eager %same %s -fopenmp -DNO_MEMORY \
+// RUN:   | FileCheck %s --check-prefix=SWEEPS --implicit-check-not="schedule: tiles"
+// SWEEPS: tessera: schedule: sweeps
 
 #include <stdio.h>
 #include <stdlib.h>
