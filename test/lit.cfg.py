@@ -9,6 +9,7 @@ build = Path(config.tessera_build_dir)
 
 config.name = "tessera"
 config.test_format = lit.formats.ShTest(execute_external=True)
+lit_config.bashPath = str(source / "test" / "shell.py")
 config.suffixes = [".c", ".cpp", ".csl", ".ll", ".mlir", ".test"]
 config.test_source_root = str(source / "test")
 config.test_exec_root = str(build / "test" / "lit")
