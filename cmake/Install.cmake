@@ -11,6 +11,10 @@ add_custom_target(TesseraPluginBuilt)
 add_dependencies(TesseraPluginBuilt TesseraPlugin)
 include(${CMAKE_CURRENT_LIST_DIR}/package/TesseraEnable.cmake)
 
+# Nothing of ours refers to another part by its path. Only libMLIR is outside the loader's folders.
+set_target_properties(TesseraPlugin TesseraTool tessera-opt PROPERTIES
+                      INSTALL_RPATH ${LLVM_LIBRARY_DIR} BUILD_WITH_INSTALL_RPATH ON)
+
 if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
@@ -28,9 +32,6 @@ foreach(wafer wse2 wse3)
 endforeach()
 configure_file(cmake/package/Activate.cmake.in Activate.cmake @ONLY)
 
-# Nothing of ours refers to another part by its path. Only libMLIR is outside the loader's folders.
-set_target_properties(TesseraPlugin TesseraTool tessera-opt PROPERTIES
-                      INSTALL_RPATH ${LLVM_LIBRARY_DIR} BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS TesseraPlugin TesseraRuntime TesseraTool tessera-opt
         LIBRARY DESTINATION lib RUNTIME DESTINATION bin)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include DESTINATION .)

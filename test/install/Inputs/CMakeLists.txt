@@ -1,9 +1,9 @@
 cmake_minimum_required(VERSION 3.20)
 project(Consumer C)
 
-if(TESSERA_SOURCE)
+if(TESSERA_GIT_URL)
   include(FetchContent)
-  FetchContent_Declare(Tessera SOURCE_DIR ${TESSERA_SOURCE})
+  FetchContent_Declare(Tessera GIT_REPOSITORY ${TESSERA_GIT_URL} GIT_TAG main)
   FetchContent_MakeAvailable(Tessera)
 else()
   find_package(Tessera 0.1 REQUIRED)
