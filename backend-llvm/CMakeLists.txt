@@ -2,8 +2,11 @@ add_subdirectory(mem)
 
 tessera_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name Host")
 tessera_add_library(TesseraHostPasses PCH Mlir SOURCES
+  Branches.cpp
+  Calls.cpp
   Dependences.cpp
   Emitter.cpp
+  Gathers.cpp
   Inline.cpp
   LowerSweeps.cpp
   Outliner.cpp

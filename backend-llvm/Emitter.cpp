@@ -1,12 +1,19 @@
 #include "backend-llvm/Emitter.h"
 
+#include "lowering/stencil/Stencil.h"
 #include "runtime/host/Program.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 
 namespace tessera::host {
+
+Value withoutBroadcast(Value value) {
+  auto broadcast = value.getDefiningOp<vector::BroadcastOp>();
+  return broadcast ? broadcast.getSource() : value;
+}
 
 Value Emitter::index(int64_t value) { return arith::ConstantIndexOp::create(*this, value); }
 Value Emitter::constant(TypedAttr value) { return arith::ConstantOp::create(*this, value); }
@@ -28,6 +35,34 @@ Value Emitter::both(Value a, Value b) {
 
 Value Emitter::select(Value condition, Value a, Value b) {
   return arith::SelectOp::create(*this, condition, a, b);
+}
+
+Value Emitter::bitsOf(Value mask) {
+  Type bits = getIntegerType(cast<VectorType>(mask.getType()).getNumElements());
+  Value packed = vector::BitCastOp::create(*this, VectorType::get(1, bits), mask);
+  return vector::ExtractOp::create(*this, packed, 0);
+}
+
+Value Emitter::anyLane(Value mask) {
+  if (!isa<VectorType>(mask.getType()))
+    return mask;
+  Value bits = bitsOf(mask);
+  return arith::CmpIOp::create(*this, arith::CmpIPredicate::ne, bits, zero(bits.getType()));
+}
+
+Value Emitter::rarely(Value condition) {
+  return stencil::CallOp::create(*this, getI1Type(), "llvm.expect.i1",
+                                 ValueRange{condition, zero(getI1Type())}, Value());
+}
+
+Value Emitter::oneUnless(Value mask, Value lanes) {
+  // If LLVM knew the number, it would divide first and choose afterwards.
+  Type cell = getElementTypeOrSelf(lanes);
+  APInt bits = getFloatAttr(cell, 1).getValue().bitcastToAPInt();
+  Value hidden = arith::IndexCastUIOp::create(*this, getIntegerType(bits.getBitWidth()),
+                                              opaque(index(bits.getZExtValue())));
+  Value one = arith::BitcastOp::create(*this, cell, hidden);
+  return select(mask, lanes, vector::BroadcastOp::create(*this, lanes.getType(), one));
 }
 
 Value Emitter::wrap(Value position, Value period) {

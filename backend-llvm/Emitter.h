@@ -12,6 +12,9 @@ struct Bounds {
   mlir::Value begin, end;
 };
 
+/// The scalar that is in all lanes, or else the value itself.
+mlir::Value withoutBroadcast(mlir::Value value);
+
 class Emitter : public mlir::ImplicitLocOpBuilder {
 public:
   using Value = mlir::Value;
@@ -32,6 +35,14 @@ public:
   /// Either mask may be null, which stands for true.
   Value both(Value a, Value b);
   Value select(Value condition, Value a, Value b);
+  /// The lanes of a mask as the bits of an integer.
+  Value bitsOf(Value mask);
+  /// Whether a mask has a lane set. A scalar stands for itself.
+  Value anyLane(Value mask);
+  /// The same condition, for LLVM to keep the code that it guards out of the way.
+  Value rarely(Value condition);
+  /// Floats, with 1 in the lanes outside the mask: no division or root of that raises an exception.
+  Value oneUnless(Value mask, Value lanes);
   /// `position`, moved by `period` if it is outside [0, `period`).
   Value wrap(Value position, Value period);
 

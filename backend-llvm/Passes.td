@@ -56,6 +56,30 @@ def HostLowerSweeps : Pass<"host-lower-sweeps", "::mlir::ModuleOp"> {
                            "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];
 }
 
+def HostFormBranches : Pass<"host-form-branches", "::mlir::ModuleOp"> {
+  let summary = "Skips the code that only an untaken branch needs";
+  let description = [{
+    Code that serves only one side of a choice, or only a masked store or call, moves into an
+    `scf.if` that runs if any lane wants it. A test that differs from lane to lane may be
+    mispredicted, so it must save about as much as a division. In the lanes that don't want them,
+    divisions and roots get operands that raise no floating-point exception.
+  }];
+  let dependentDialects = ["::tessera::mem::MemDialect", "::mlir::arith::ArithDialect",
+                           "::mlir::scf::SCFDialect", "::mlir::ub::UBDialect",
+                           "::mlir::vector::VectorDialect"];
+}
+
+def HostLowerCalls : Pass<"host-lower-calls", "::mlir::ModuleOp"> {
+  let summary = "Calls the maths library for each lane that is not masked off";
+  let description = [{
+    A square root becomes the instruction instead. If an operand was negative, the function sets
+    `errno` when it returns. Leaves only calls without masks, of scalars or of exact intrinsics.
+  }];
+  let dependentDialects = ["::tessera::mem::MemDialect", "::mlir::arith::ArithDialect",
+                           "::mlir::math::MathDialect", "::mlir::scf::SCFDialect",
+                           "::mlir::vector::VectorDialect"];
+}
+
 def ConvertMemToLlvm : Pass<"convert-mem-to-llvm", "::mlir::ModuleOp"> {
   let summary = "Lowers the memory dialect, and the code around it, to the LLVM dialect";
   let description = [{

@@ -95,6 +95,8 @@ void foldBody(SweepOp sweep) {
         read.replaceAllUsesWith(
             arith::ConstantOp::create(builder, op.getLoc(), builder.getZeroAttr(read.getType()))
                 .getResult());
+    } else if (auto call = dyn_cast<stencil::CallOp>(op)) {
+      foldMask(call);
     } else if (auto write = dyn_cast<stencil::WriteOp>(op)) {
       foldMask(write);
       if (write.getMask() && matchPattern(write.getMask(), m_Zero()))

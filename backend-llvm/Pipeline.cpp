@@ -39,6 +39,8 @@ const Stage stages[] = {
      [](OpPassManager &passes, const HostScheduleOptions &) {
        passes.addPass(createHostLowerSweeps());
        passes.addPass(createCSEPass()); // Rows with the same offset come to share a register.
+       passes.addPass(createHostFormBranches());
+       passes.addPass(createHostLowerCalls());
      }},
     {"llvm", [](OpPassManager &passes,
                 const HostScheduleOptions &) { passes.addPass(createConvertMemToLlvm()); }},

@@ -34,6 +34,11 @@ struct LateStore {
   mlir::Value lanes, mask;
 };
 
+/// Variables for a masked call whose arguments are the same all along the row.
+struct SharedCall {
+  mlir::Value isDue, result;
+};
+
 /// What is the same for all turns of the loop over the rows of one block.
 struct Rows {
   Emitter &b;
@@ -55,6 +60,11 @@ struct Rows {
   int64_t alignedShift = 0;
   /// For each write and each slice, or empty.
   llvm::MapVector<std::pair<mlir::Operation *, int64_t>, LateStore> lateStores;
+  llvm::MapVector<std::pair<mlir::Operation *, int64_t>, SharedCall> sharedCalls;
+  /// In a strip, the rows that the next row of the volume is first to touch. Each turn asks for its
+  /// own columns of them.
+  std::vector<Row> comingRows;
+  mlir::Value prefetchPace;
 
   mlir::VectorType vectorOf(mlir::Type type) const {
     return mlir::VectorType::get(shape.lanes, type);
@@ -93,10 +103,7 @@ struct Rows {
 };
 
 /// Emits one turn of the loop: a vector of points in each slice, the first at `x`. `active` masks
-/// the lanes that are inside the row, and is null if all are. `prefetches` are spread over the
-/// turn.
-using Prefetch = std::function<void()>;
-void emitPoints(const Rows &rows, mlir::Value x, mlir::Value active,
-                llvm::ArrayRef<Prefetch> prefetches);
+/// the lanes that are inside the row, and is null if all are.
+void emitTurn(const Rows &rows, mlir::Value x, mlir::Value active);
 
 } // namespace tessera::host

@@ -1,8 +1,10 @@
 #include "backend-llvm/Shape.h"
 
+#include "backend-llvm/Gathers.h"
 #include "backend-llvm/mem/Mem.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/StringSwitch.h"
 
 #include <map>
@@ -77,6 +79,17 @@ DenseSet<Value> serialValues(SweepOp sweep) {
   return withDependents(sweep, {llvm::from_range, sweep.getCarried()});
 }
 
+bool runsAlongRow(const stencil::Access &access, const DenseSet<Value> &varying) {
+  stencil::FieldType type = access.field.getType();
+  const Subscript &last = access.subscripts.back();
+  constexpr int64_t widestStep = 5; // a vector takes this many loads, or masked stores
+  return type.getStep() > 0 && type.getStep() <= widestStep && type.getTables() < type.getRank() &&
+         last.followsCoordinate() && varying.contains(last.index) &&
+         llvm::none_of(
+             ArrayRef(access.subscripts).drop_back(),
+             [&](const Subscript &outer) { return varying.contains(outer.index); });
+}
+
 bool readsAfterWriting(SweepOp sweep) {
   DenseSet<Value> written;
   for (const stencil::Access &access : stencil::accessesOf(sweep)) {
@@ -91,6 +104,13 @@ bool readsAfterWriting(SweepOp sweep) {
 bool dividesIntegers(Operation &op) {
   return isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp, arith::CeilDivSIOp,
              arith::CeilDivUIOp, arith::FloorDivSIOp>(op);
+}
+
+bool raisesOnZeros(Operation &op) { return isa<arith::DivFOp, arith::RemFOp, math::SqrtOp>(op); }
+
+bool isSharedCall(Operation &op, const DenseSet<Value> &varying) {
+  auto call = dyn_cast<stencil::CallOp>(op);
+  return call && llvm::none_of(call.getArguments(), [&](Value x) { return varying.contains(x); });
 }
 
 bool carriesOnlyReductions(SweepOp sweep) {
@@ -127,7 +147,10 @@ public:
       bool isUniform = llvm::none_of(access.subscripts, [&](const Subscript &subscript) {
         return varying.contains(subscript.index);
       });
-      (isUniform ? uniformAccesses : accesses).push_back(std::move(access));
+      (isUniform                       ? uniformAccesses
+       : runsAlongRow(access, varying) ? accesses
+                                       : gathers)
+          .push_back(std::move(access));
     }
   }
 
@@ -139,10 +162,14 @@ public:
     };
     return !sweep.getOrdered() && canFollowLanes() && !accesses.empty() &&
            llvm::all_of(varying, [&](Value value) { return isPlainType(value.getType()); }) &&
-           llvm::all_of(accesses,
+           llvm::all_of(llvm::concat<stencil::Access>(accesses, gathers),
                         [&](const stencil::Access &access) {
                           Type cell = access.field.getType().getElementType();
-                          return runsAlongRow(access) && isPlainType(cell) && !cell.isInteger(1);
+                          return isPlainType(cell) && !cell.isInteger(1);
+                        }) &&
+           llvm::all_of(gathers,
+                        [&](const stencil::Access &access) {
+                          return canGather(access, varying) && !written.contains(access.field);
                         }) &&
            llvm::none_of(uniformAccesses, [&](const stencil::Access &access) {
              return written.contains(access.field);
@@ -151,7 +178,7 @@ public:
 
   Shape choose(int64_t largestBlock) {
     int64_t narrowest = 8, widest = 1;
-    for (const stencil::Access &access : accesses) {
+    for (const stencil::Access &access : llvm::concat<stencil::Access>(accesses, gathers)) {
       int64_t bytes = mem::alignmentOf(access.field.getType().getElementType());
       narrowest = std::min(narrowest, bytes);
       widest = std::max(widest, bytes);
@@ -161,23 +188,30 @@ public:
     auto needsMask = [&](const stencil::Access &access) {
       return varying.contains(access.mask) || access.field.getType().getStep() > 1;
     };
-    if (!hasMasks && llvm::any_of(accesses, needsMask))
+    if (!hasMasks && (!gathers.empty() || llvm::any_of(accesses, needsMask)))
       return {}; // LLVM would take the vectors apart again
     if (!hasMasks && !serial.empty())
       return {}; // the ends of the rows would come out of order
     shape.ends = hasMasks ? Ends::Masked : isRepeatable() ? Ends::Overlap : Ends::Scalar;
 
-    int64_t operations = vectorOperations(shape.lanes);
+    // The shape matters only while a masked call is not made, and must then leave room for its
+    // code.
+    constexpr int64_t codeOfCall = 40;
+    int64_t operations = vectorOperations(shape.lanes, codeOfCall);
+    if (!repaysGathers())
+      return {};
     shape.block = std::min(chooseBlock(operations), largestBlock);
     if (target.shiftsLanes && narrowest == widest && !readsAfterWriting(sweep))
       shape.shifts = chooseShifts(shape.block);
     constexpr int64_t largestUnrolled = 64;
     shape.unroll = shape.block * operations <= largestUnrolled && serial.empty() ? 3 : 1;
     shape.strip = chooseStrip(shape);
-    shape.cycles = std::max<int64_t>(2, shape.block * operations / 4);
-    if (!serial.empty())
-      shape.cycles = std::max(shape.cycles, 3 * shape.lanes);
-    shape.prefetches = std::clamp<int64_t>(shape.cycles / 8, 1, 4);
+    auto cycles = [&](int64_t maskedCall) {
+      return std::max(shape.block * vectorOperations(shape.lanes, maskedCall) / 4,
+                      serial.empty() ? 2 : 3 * shape.lanes);
+    };
+    shape.cycles = cycles(100 * shape.lanes);
+    shape.prefetches = std::clamp<int64_t>(cycles(0) / 8, 1, 4);
     return shape;
   }
 
@@ -194,22 +228,20 @@ private:
            });
   }
 
-  bool runsAlongRow(const stencil::Access &access) {
-    stencil::FieldType type = access.field.getType();
-    const Subscript &last = access.subscripts.back();
-    constexpr int64_t widestStep = 5; // a vector takes this many loads, or masked stores
-    return type.getStep() > 0 && type.getStep() <= widestStep &&
-           type.getTables() < type.getRank() && last.followsCoordinate() &&
-           last.dim + 1 == sweep.getRank() &&
-           llvm::none_of(
-               ArrayRef(access.subscripts).drop_back(),
-               [&](const Subscript &outer) { return varying.contains(outer.index); });
+  /// A gather takes longer than scalar loads, which the rest of the body must repay.
+  bool repaysGathers() {
+    int64_t operations = sweep.getBody()->getOperations().size();
+    constexpr int64_t operationsPerGather = 12;
+    return operations >= operationsPerGather * llvm::count_if(gathers, [&](auto &read) {
+                           return !halvedPositionOf(read, varying);
+                         });
   }
 
-  /// Whether visiting a point twice gives what visiting it once does.
+  /// Whether visiting a point twice gives what visiting it once does, and is cheap.
   bool isRepeatable() {
     using enum stencil::Reduction;
-    return llvm::none_of(accesses,
+    return llvm::none_of(*sweep.getBody(), [&](Operation &op) { return callsEachLane(op); }) &&
+           llvm::none_of(accesses,
                          [&](const stencil::Access &access) {
                            return !access.writes && written.contains(access.field);
                          }) &&
@@ -218,9 +250,17 @@ private:
            });
   }
 
-  /// An estimate of the instructions for one vector of points.
-  int64_t vectorOperations(int64_t lanes) {
+  bool callsEachLane(Operation &op) {
+    auto call = dyn_cast<stencil::CallOp>(op);
+    return (call ? !hasVectorForm(call) && !isSharedCall(op, varying) : isa<arith::RemFOp>(op)) &&
+           varying.contains(op.getResult(0));
+  }
+
+  /// An estimate of the instructions for one vector of points, given those of a masked call.
+  int64_t vectorOperations(int64_t lanes, int64_t maskedCall) {
     int64_t count = 0;
+    for (const stencil::Access &read : gathers)
+      count += halvedPositionOf(read, varying) ? 2 * lanes : 4 * lanes;
     for (const stencil::Access &access : accesses)
       count += 2 * (access.field.getType().getStep() - 1);
     for (Operation &op : sweep.getBody()->without_terminator()) {
@@ -228,8 +268,9 @@ private:
         ++count;
       else if (isa<stencil::WrapOp>(op) || !varying.contains(op.getResult(0)))
         continue;
-      else if (isa<stencil::CallOp, arith::RemFOp>(op))
-        count += 100 * lanes;
+      else if (callsEachLane(op))
+        count += isa<arith::RemFOp>(op) || !cast<stencil::CallOp>(op).getMask() ? 100 * lanes
+                                                                                : maskedCall;
       else
         count += llvm::divideCeil(lanes * mem::alignmentOf(op.getResult(0).getType()),
                                   target.vectorBytes);
@@ -276,7 +317,7 @@ private:
   SweepOp sweep;
   const Target &target;
   DenseSet<Value> varying, serial, written;
-  SmallVector<stencil::Access> accesses, uniformAccesses;
+  SmallVector<stencil::Access> accesses, uniformAccesses, gathers;
 };
 
 } // namespace

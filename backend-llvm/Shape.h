@@ -53,11 +53,24 @@ Shape chooseShape(stencil::SweepOp sweep, const Target &target, int64_t largestB
 /// The values of the body that differ from point to point of a row.
 llvm::DenseSet<mlir::Value> varyingValues(stencil::SweepOp sweep);
 
+/// Whether neighbouring points touch cells that one vector, or a few, can hold.
+bool runsAlongRow(const stencil::Access &access, const llvm::DenseSet<mlir::Value> &varying);
+
 /// Whether a point may read what it has itself written.
 bool readsAfterWriting(stencil::SweepOp sweep);
 
 /// Such an op can trap in a lane that holds no point.
 bool dividesIntegers(mlir::Operation &op);
+
+/// Such an op raises a floating-point exception if its last operand is zero, or a neighbour's cell,
+/// as it may be in a lane that holds no point.
+bool raisesOnZeros(mlir::Operation &op);
+
+/// A call of which only the mask differs from point to point of a row.
+bool isSharedCall(mlir::Operation &op, const llvm::DenseSet<mlir::Value> &varying);
+
+/// Whether a call becomes a few vector instructions, rather than one call for each lane.
+bool hasVectorForm(stencil::CallOp call);
 
 /// Whether all that it carries are reductions.
 bool carriesOnlyReductions(stencil::SweepOp sweep);

@@ -112,6 +112,17 @@ void lower(mem::StoreOp op, mem::StoreOp::Adaptor operands, const TypeConverter 
                                                alignment);
 }
 
+void lower(mem::GatherOp op, mem::GatherOp::Adaptor operands, const TypeConverter &types,
+           Rewriter &rewriter) {
+  Type type = types.convertType(op.getType());
+  Value cells = LLVM::GEPOp::create(
+      rewriter, op.getLoc(), op.getType().clone(operands.getPointer().getType()),
+      rewriter.getI8Type(), operands.getPointer(), operands.getOffsets());
+  Value zero = LLVM::ZeroOp::create(rewriter, op.getLoc(), type);
+  rewriter.replaceOpWithNewOp<LLVM::masked_gather>(op, type, cells, operands.getMask(), zero,
+                                                   mem::alignmentOf(pointeeOf(op.getPointer())));
+}
+
 void lower(mem::PrefetchOp op, mem::PrefetchOp::Adaptor operands, const TypeConverter &,
            Rewriter &rewriter) {
   constexpr uint32_t forReading = 0, intoFirstLevel = 3, intoSecondLevel = 2, data = 1;
@@ -132,6 +143,14 @@ void lower(stencil::MulAddOp op, stencil::MulAddOp::Adaptor operands, const Type
 
 void lower(stencil::CallOp op, stencil::CallOp::Adaptor operands, const TypeConverter &types,
            Rewriter &rewriter) {
+  auto flags = op.getApproximate() ? LLVM::FastmathFlags::afn | LLVM::FastmathFlags::reassoc
+                                   : LLVM::FastmathFlags::none;
+  if (StringRef name = op.getCallee(); name.starts_with("llvm.") && isa<VectorType>(op.getType())) {
+    rewriter.replaceOpWithNewOp<LLVM::CallIntrinsicOp>(
+        op, types.convertType(op.getType()), rewriter.getStringAttr(name.rsplit('.').first),
+        operands.getArguments(), LLVM::FastmathFlagsAttr::get(op.getContext(), flags));
+    return;
+  }
   auto module = op->getParentOfType<ModuleOp>();
   auto callee = module.lookupSymbol<LLVM::LLVMFuncOp>(op.getCallee());
   if (!callee) {
@@ -141,7 +160,8 @@ void lower(stencil::CallOp op, stencil::CallOp::Adaptor operands, const TypeConv
                                             llvm::to_vector(operands.getArguments().getTypes()));
     callee = LLVM::LLVMFuncOp::create(rewriter, op.getLoc(), op.getCallee(), type);
   }
-  rewriter.replaceOpWithNewOp<LLVM::CallOp>(op, callee, operands.getArguments());
+  rewriter.replaceOpWithNewOp<LLVM::CallOp>(op, callee, operands.getArguments())
+      .setFastmathFlags(flags);
 }
 
 template <class Op>
@@ -195,8 +215,8 @@ struct ConvertMemToLlvmPass : impl::ConvertMemToLlvmBase<ConvertMemToLlvmPass> {
     RewritePatternSet patterns(&getContext());
     patterns.add<Lowering<mem::VariableOp>, Lowering<mem::IndexOp>, Lowering<mem::CastOp>,
                  Lowering<mem::AddressOp>, Lowering<mem::LoadOp>, Lowering<mem::StoreOp>,
-                 Lowering<mem::PrefetchOp>, Lowering<mem::OpaqueOp>, Lowering<stencil::MulAddOp>,
-                 Lowering<stencil::CallOp>>(types);
+                 Lowering<mem::GatherOp>, Lowering<mem::PrefetchOp>, Lowering<mem::OpaqueOp>,
+                 Lowering<stencil::MulAddOp>, Lowering<stencil::CallOp>>(types);
     patterns.add<LaneShiftLowering>(types, /*benefit=*/2);
     populateSCFToControlFlowConversionPatterns(patterns);
     arith::populateCeilFloorDivExpandOpsPatterns(patterns);

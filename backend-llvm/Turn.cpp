@@ -1,4 +1,5 @@
 // Runs the body of a sweep on one vector of points in each slice of a block.
+#include "backend-llvm/Gathers.h"
 #include "backend-llvm/Passes.h"
 #include "backend-llvm/Rows.h"
 
@@ -18,12 +19,13 @@ public:
   Turn(const Rows &rows, Value x, Value active)
       : rows(rows), b(rows.b), sweep(rows.sweep), x(x), active(active) {}
 
-  void emit(ArrayRef<Prefetch> prefetches) {
+  void emit() {
+    SmallVector<Prefetch> prefetches = planPrefetches();
     SmallVector<Instance> order = readsAfterWriting(sweep) ? writtenOrder() : sharingOrder();
     size_t issued = 0;
     for (auto [position, instance] : llvm::enumerate(order)) {
       while (issued * order.size() < (position + 1) * prefetches.size())
-        prefetches[issued++]();
+        prefetch(prefetches[issued++]);
       auto [op, slice] = instance;
       if (auto write = dyn_cast<stencil::WriteOp>(op)) {
         emitWrite(write, slice);
@@ -39,6 +41,27 @@ public:
 
 private:
   using Instance = std::pair<Operation *, int64_t>;
+
+  /// A row to prefetch, or null for the next wave.
+  using Prefetch = const Row *;
+
+  SmallVector<Prefetch> planPrefetches() const {
+    SmallVector<Prefetch> prefetches(llvm::make_pointer_range(rows.comingRows));
+    int64_t others = prefetches.size(), own = rows.shape.prefetches;
+    for (int64_t count = 0; count < own; ++count)
+      prefetches.insert(prefetches.begin() + count + others * count / own, nullptr);
+    return prefetches;
+  }
+
+  void prefetch(Prefetch row) {
+    if (row) {
+      mem::PrefetchOp::create(b, rows.cell(*row, x, 0), /*soon=*/true);
+      return;
+    }
+    Value address = b.load(rows.variables.prefetchAddress);
+    mem::PrefetchOp::create(b, address);
+    b.store(b.offset(address, rows.prefetchPace), rows.variables.prefetchAddress);
+  }
 
   bool isVectorOp(Operation &op) const {
     return isa<stencil::WriteOp>(op) ||
@@ -125,12 +148,14 @@ private:
       return coordinates(neighbour.getSignedOffset());
     if (auto read = dyn_cast<stencil::ReadOp>(op))
       return emitRead(read, slice);
+    if (auto call = dyn_cast<stencil::CallOp>(op))
+      return emitCall(call, slice);
 
     SmallVector<Value, 3> operands;
     for (Value operand : op->getOperands())
       operands.push_back(vector(operand, slice));
-    if (isa<stencil::CallOp>(op))
-      return emitLaneByLane(op, operands);
+    if (active && raisesOnZeros(*op) && rows.varying.contains(op->getOperands().back()))
+      operands.back() = b.oneUnless(active, operands.back());
     if (active && dividesIntegers(*op))
       operands[1] =
           b.select(active, operands[1], broadcast(b.constant(b.getOneAttr(value.getType()))));
@@ -141,30 +166,33 @@ private:
     return copy->getResult(cast<OpResult>(value).getResultNumber());
   }
 
-  Value emitLaneByLane(Operation *op, ArrayRef<Value> operands) {
-    Value result = b.zero(rows.vectorOf(op->getResult(0).getType()));
-    for (int64_t lane = 0; lane < rows.shape.lanes; ++lane) {
-      SmallVector<Value, 3> scalars;
-      for (Value operand : operands)
-        scalars.push_back(vector::ExtractOp::create(b, operand, lane));
-      Operation *copy = b.clone(*op);
-      copy->setOperands(scalars);
-      result = vector::InsertOp::create(b, copy->getResult(0), result, lane);
-    }
-    return result;
-  }
-
-  Value anyLane(Value mask) {
-    Type bits = b.getIntegerType(rows.shape.lanes);
-    Value packed = vector::ExtractOp::create(
-        b, vector::BitCastOp::create(b, VectorType::get(1, bits), mask), 0);
-    return arith::CmpIOp::create(b, arith::CmpIPredicate::ne, packed, b.zero(bits));
+  /// A call whose arguments are the same all along the row is made once, when a lane first wants
+  /// it.
+  Value emitCall(stencil::CallOp call, int64_t slice) {
+    Value mask = b.both(vector(call.getMask(), slice), active);
+    const auto *shared = rows.sharedCalls.find({call, slice});
+    bool isShared = shared != rows.sharedCalls.end();
+    auto emit = [&](Type type, Value where) -> Value {
+      auto arguments = llvm::map_to_vector(call.getArguments(), [&](Value argument) {
+        return isShared ? rows.uniformValue(argument, slice) : vector(argument, slice);
+      });
+      return stencil::CallOp::create(b, type, call.getCallee(), arguments, where,
+                                     call.getApproximate());
+    };
+    if (!isShared)
+      return emit(rows.vectorOf(call.getType()), mask);
+    const SharedCall &once = shared->second;
+    b.when(b.rarely(b.both(b.load(once.isDue), b.anyLane(mask))), [&] {
+      b.store(emit(call.getType(), {}), once.result);
+      b.store(b.zero(b.getI1Type()), once.isDue);
+    });
+    return broadcast(b.load(once.result));
   }
 
   /// A read whose cell is the same all along the row, and whose mask isn't.
   Value emitUniformRead(stencil::ReadOp read, int64_t slice, Value mask) {
     stencil::Access access = stencil::accessesOf(read).front();
-    Value cell = b.valueOrZero(anyLane(mask), read.getType(), [&] {
+    Value cell = b.valueOrZero(b.anyLane(mask), read.getType(), [&] {
       return b.load(rows.addressing.cell(
           access.field, rows.uniformSubscripts(access, slice, access.subscripts.size())));
     });
@@ -183,13 +211,17 @@ private:
     if (mask && !rows.varying.contains(mask))
       return {rows.uniformValue(mask, slice), active};
     Value lanes = b.both(vector(mask, slice), active);
-    return {row.address.slice ? Value() : anyLane(lanes), lanes};
+    return {row.address.slice ? Value() : b.anyLane(lanes), lanes};
   }
 
   Value emitRead(stencil::ReadOp read, int64_t slice) {
     auto [access, rowIndex] = rows.rowIndices.lookup({read, slice});
-    if (!access)
-      return emitUniformRead(read, slice, b.both(vector(read.getMask(), slice), active));
+    if (!access) {
+      Value mask = b.both(vector(read.getMask(), slice), active);
+      if (llvm::none_of(read.getIndices(), [&](Value i) { return rows.varying.contains(i); }))
+        return emitUniformRead(read, slice, mask);
+      return emitGather(rows, read, x, slice, mask, [&](Value i) { return vector(i, slice); });
+    }
     const Row &row = rows.rows[rowIndex];
     int64_t shift = shiftOf(access->subscripts.back());
     if (!read.getMask())
@@ -298,8 +330,6 @@ private:
 
 } // namespace
 
-void emitPoints(const Rows &rows, Value x, Value active, ArrayRef<Prefetch> prefetches) {
-  Turn(rows, x, active).emit(prefetches);
-}
+void emitTurn(const Rows &rows, Value x, Value active) { Turn(rows, x, active).emit(); }
 
 } // namespace tessera::host

@@ -21,6 +21,8 @@ public:
       computeUniformValues(outer, slice);
     findRows();
     planWalks(outer);
+    if (shape.strip)
+      findComingRows();
   }
 
   void emit(Bounds strip) {
@@ -35,7 +37,8 @@ public:
       rest = b.load(position);
     }
     b.loop({rest, points.end}, shape.lanes, [&](Value x) {
-      emitTurn(shape.ends == Ends::Overlap ? b.min(x, b.add(points.end, -shape.lanes)) : x, {});
+      emitTurn(*this, shape.ends == Ends::Overlap ? b.min(x, b.add(points.end, -shape.lanes)) : x,
+               {});
     });
   }
 
@@ -45,8 +48,14 @@ private:
     for (auto [dim, coordinate] : llvm::enumerate(outer))
       values.map(sweep.getCoordinates()[dim], b.add(coordinate, dim == 0 ? slice : 0));
     for (Operation &op : sweep.getBody()->without_terminator()) {
-      if (isa<stencil::WriteOp>(op) || varying.contains(op.getResult(0)))
+      if (isa<stencil::WriteOp>(op))
         continue;
+      if (varying.contains(op.getResult(0))) {
+        if (isSharedCall(op, varying))
+          sharedCalls[{&op, slice}] = {b.variable(b.constant(b.getBoolAttr(true))),
+                                       b.variable(b.zero(op.getResult(0).getType()))};
+        continue;
+      }
       if (auto read = dyn_cast<stencil::ReadOp>(op)) {
         stencil::Access access = stencil::accessesOf(read).front();
         values.map(read.getResult(),
@@ -67,7 +76,7 @@ private:
   void findRows() {
     std::map<RowKey, size_t> known;
     for (const stencil::Access &access : accesses) {
-      if (!varying.contains(access.subscripts.back().index))
+      if (!runsAlongRow(access, varying))
         continue;
       int64_t shift = shiftOf(access.subscripts.back());
       for (int64_t slice = 0; slice < shape.block; ++slice) {
@@ -214,7 +223,7 @@ private:
       b.when(b.less(before, b.load(position)), [&] { emitWholeTurns(position, wholeEnd); });
       b.when(isUnfinished(), [&] {
         Value x = b.load(position);
-        emitTurn(x, lanesWithin(points, x));
+        emitTurn(*this, x, lanesWithin(points, x));
         b.store(b.add(x, shape.lanes), position);
       });
     });
@@ -228,7 +237,7 @@ private:
     Value start = b.load(position);
     b.loop({start, b.add(end, shape.lanes - stride)}, stride, [&](Value x) {
       for (int64_t turn = 0; turn < shape.unroll; ++turn)
-        emitTurn(b.add(x, turn * shape.lanes), {});
+        emitTurn(*this, b.add(x, turn * shape.lanes), {});
       b.store(b.add(x, stride), position);
     });
   }
@@ -246,24 +255,7 @@ private:
     prefetchPace = b.getIndex(run, offsetof(PrefetchRun, pace));
   }
 
-  void emitTurn(Value x, Value active) {
-    SmallVector<Prefetch> prefetches;
-    if (shape.strip)
-      prefetches = prefetchNewRows(x);
-    auto prefetchNextWave = [&] {
-      Value address = b.load(variables.prefetchAddress);
-      mem::PrefetchOp::create(b, address);
-      b.store(b.offset(address, prefetchPace), variables.prefetchAddress);
-    };
-    size_t others = prefetches.size();
-    for (int64_t count = 0; count < shape.prefetches; ++count)
-      prefetches.insert(prefetches.begin() + count + others * count / shape.prefetches,
-                        prefetchNextWave);
-    emitPoints(*this, x, active, prefetches);
-  }
-
-  /// Asks for the same columns of the rows that the next row of the volume is first to touch.
-  SmallVector<Prefetch> prefetchNewRows(Value x) {
+  void findComingRows() {
     std::map<RowKey, const Row *> leaders;
     for (const Row &row : rows) {
       ArrayRef<Subscript> subscripts = row.access->subscripts;
@@ -277,21 +269,16 @@ private:
       if (!leader || leader->access->subscripts[1].offset < subscripts[1].offset)
         leader = &row;
     }
-    SmallVector<Prefetch> prefetches;
     for (const Row &row : rows) {
       if (!llvm::is_contained(llvm::make_second_range(leaders), &row))
         continue;
-      Row next = row;
+      Row &next = comingRows.emplace_back(row);
       next.address.offset = b.add(row.address.offset, addressing.stride(row.access->field, 1));
       ++next.rowsToWalk;
-      prefetches.emplace_back(
-          [this, next, x] { mem::PrefetchOp::create(b, cell(next, x, 0), /*soon=*/true); });
     }
-    return prefetches;
   }
 
   std::optional<size_t> alignedRow;
-  Value prefetchPace;
 };
 
 } // namespace

@@ -43,12 +43,14 @@ static std::optional<Link> linkOf(SweepOp sweep, const Tiling &tiling) {
   return link.from && link.to && !sweep.getCondition() ? std::optional(link) : std::nullopt;
 }
 
-/// Whether the lanes past the end of a row can run too: they touch only the ring, and cannot trap.
+/// Whether the lanes past the end of a row can run too: they touch only the ring, and leave no
+/// trace.
 static bool canPad(SweepOp sweep, const Tiling &tiling) {
   DenseSet<Value> varying = varyingValues(sweep);
   return llvm::none_of(*sweep.getBody(), [&](Operation &op) {
     auto read = dyn_cast<stencil::ReadOp>(op);
-    return dividesIntegers(op) ||
+    return dividesIntegers(op) || (isa<stencil::CallOp>(op) && varying.contains(op.getResult(0))) ||
+           (raisesOnZeros(op) && varying.contains(op.getOperands().back())) ||
            (read && varying.contains(read) && !tiling.isWritten(read.getField()));
   });
 }

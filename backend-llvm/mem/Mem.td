@@ -116,6 +116,17 @@ def Mem_StoreOp : Mem_Op<"store"> {
   let hasVerifier = 1;
 }
 
+def Mem_GatherOp : Mem_Op<"gather"> {
+  let summary = "Loads each lane from its own number of bytes after the pointer";
+  let description = [{ Alignment and mask are as for `mem.load`. }];
+  let arguments = (ins Arg<Mem_PointerType, "", [MemRead]>:$pointer,
+                       VectorOfNonZeroRankOf<[Index]>:$offsets, VectorOfNonZeroRankOf<[I1]>:$mask);
+  let results = (outs AnyVectorOfNonZeroRank:$result);
+  let assemblyFormat = [{
+    $pointer `[` $offsets `]` `if` $mask attr-dict `:` functional-type(operands, results)
+  }];
+}
+
 def Mem_PrefetchOp : Mem_Op<"prefetch"> {
   let summary = "Asks for a cache line; any address will do";
   let description = [{ The line goes to the second cache, or with `soon` to the first. }];

@@ -5,6 +5,7 @@ tessera_add_library(TesseraAnalysis FRONTEND PCH Llvm SOURCES
   Dependences.cpp
   Expr.cpp
   Fields.cpp
+  Guards.cpp
   Operations.cpp
   Plan.cpp
   Polynomial.cpp

@@ -38,7 +38,7 @@ bool isArithmetic(const CallBase &call) {
     return false;
   if (isa<IntrinsicInst>(call))
     return call.doesNotAccessMemory() && !call.getCalledFunction()->isTargetIntrinsic();
-  // These touch only errno, which is outside the promise about results.
+  // These touch only errno, which their guards keep right.
   static constexpr StringLiteral maths[] = {
       "acos",  "acosh",     "asin", "asinh", "atan",  "atan2", "atanh", "cbrt",   "cos",
       "cosh",  "erf",       "erfc", "exp",   "exp2",  "expm1", "fdim",  "fma",    "fmod",

@@ -1,5 +1,7 @@
 #include "frontend/analysis/Plan.h"
 
+#include "frontend/analysis/Guards.h"
+
 using namespace llvm;
 
 namespace tessera::lift {
@@ -189,6 +191,7 @@ bool makePlan(Plan &plan) {
   if (!findFields(plan) || !checkFields(plan) || !analyseDependences(plan))
     return false;
   alignCoordinates(plan);
+  guardHoistedCalls(plan);
   return tabulateSteps(plan);
 }
 

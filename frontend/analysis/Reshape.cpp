@@ -1,5 +1,6 @@
 #include "frontend/analysis/Reshape.h"
 
+#include "frontend/analysis/Guards.h"
 #include "frontend/analysis/Rotation.h"
 
 using namespace llvm;
@@ -15,6 +16,8 @@ constexpr int64_t longestRunTimeRadius = 8;
 /// Makes everything in the sweep happen only where the mask holds.
 static void addMask(ExprPool &pool, Sweep &sweep, Ex mask) {
   Rewriter masked(pool, [&](Ex part) {
+    if (guardOf(part) && any_of(sweep.counters(), [&](Ex counter) { return part->uses(counter); }))
+      return narrowGuard(pool, part, mask);
     bool isCell =
         part->kind == Expr::Read && !findPart(mask, [&](Ex own) { return own == part; }) &&
         (part->code || any_of(sweep.counters(), [&](Ex counter) { return part->uses(counter); }));
@@ -381,24 +384,26 @@ Statements unroll(ExprPool &pool, const Statement &statement, Rewriter &results)
     iteration.replace(loop.counter, (offset - loop.first).toExpr(pool));
     for (auto [carried, value] : zip(loop.carried, values))
       iteration.replace(carried.variable, value);
-    // Each read of the loop is made afresh, innermost first, and only if the iteration runs.
+    // Each read and call of the loop is made afresh, innermost first, and only if the iteration
+    // runs.
     SmallVector<Ex> roots = map_to_vector(loop.carried,
                                           [](const Carried &carried) { return carried.next; }),
                     reads;
     for (const Statement &inner : loop.body)
       append_range(roots, ArrayRef{inner.condition, inner.value});
     walk(roots, [&](Ex part) {
-      if (part->kind == Expr::Read &&
-          (own.contains(part) || (!part->code && part->uses(loop.counter))))
+      if (part->kind == Expr::Read ? own.contains(part) || (!part->code && part->uses(loop.counter))
+                                   : guardOf(part) && part->uses(loop.counter))
         reads.push_back(part);
       return !part->isInvariant();
     });
     sort(reads, OlderFirst());
     for (Ex read : reads)
-      iteration.replace(read,
-                        pool.make(Expr::Read, read->type,
-                                  {iteration((*read)[0]), pool.both(iteration((*read)[1]), runs)},
-                                  read->code ? pool.nextSerial() : 0));
+      iteration.replace(read, guardOf(read) ? narrowGuard(pool, iteration(read), runs)
+                                            : pool.make(Expr::Read, read->type,
+                                                        {iteration((*read)[0]),
+                                                         pool.both(iteration((*read)[1]), runs)},
+                                                        read->code ? pool.nextSerial() : 0));
     Statements body = loop.body;
     rewrite(body, iteration);
     for (Statement &inner : body) {

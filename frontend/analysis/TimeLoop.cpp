@@ -1,4 +1,5 @@
 // The time loop: what decides its length, and what changes from step to step.
+#include "frontend/analysis/Guards.h"
 #include "frontend/analysis/Plan.h"
 #include "frontend/analysis/Rotation.h"
 
@@ -9,6 +10,11 @@ using namespace llvm;
 namespace tessera::lift {
 
 static void separateData(Plan &plan, Loop &loop) {
+  // The test that ends the loop guards every call in it, which makes no value depend on cells.
+  for (Carried &carried : loop.carried)
+    if (Ex next = withoutGuards(plan.pool, carried.next, plan.pool.both(plan.entered, loop.again));
+        plan.isData(carried.next) && !plan.isData(next))
+      carried.next = next;
   for (bool changed = true; changed;) {
     auto data =
         find_if(loop.carried, [&](const Carried &carried) { return plan.isData(carried.next); });

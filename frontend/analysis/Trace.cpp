@@ -2,6 +2,7 @@
 // which they run, and a phi becomes a choice by the conditions of its edges.
 #include "frontend/analysis/Trace.h"
 
+#include "frontend/analysis/Guards.h"
 #include "frontend/analysis/Operations.h"
 #include "frontend/marks/Names.h"
 #include "frontend/prepare/Arrays.h"
@@ -322,8 +323,10 @@ private:
       return traceCall(*call, condition, out);
     if (isa<LoadInst, StoreInst>(instruction))
       return traceAccess(instruction, condition, out);
-    if (Ex result = translateOperation(pool, instruction, [&](Value *v) { return valueOf(v); }))
-      return result;
+    if (Ex result = translateOperation(pool, instruction, [&](Value *v) { return valueOf(v); })) {
+      auto *call = dyn_cast<CallBase>(&instruction);
+      return call && trace.guardsCalls ? guardCall(pool, *call, result, condition) : result;
+    }
     return refuse(Refusal::UnsupportedOperation, instruction, describeOperation(instruction));
   }
 

@@ -79,6 +79,8 @@ struct Trace {
 
   ExprPool pool;
   Verdict verdict;
+  /// Whether maths calls keep their guards: see Guards.h.
+  bool guardsCalls = true;
   std::deque<Loop> loops;
   Statements body;
   /// The loop in `body` that repeats sweeps, if there is one. The values below may use its

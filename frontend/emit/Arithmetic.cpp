@@ -1,8 +1,10 @@
 #include "frontend/emit/Arithmetic.h"
 
+#include "frontend/analysis/Guards.h"
 #include "lowering/stencil/Stencil.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Function.h"
 #include "llvm/IR/Intrinsics.h"
@@ -74,8 +76,13 @@ Value buildArithmetic(OpBuilder &builder, Location loc, Ex expr, ValueRange oper
     return builder.createOrFold<arith::SelectOp>(loc, operands[0], operands[1], operands[2]);
   auto *callee = dyn_cast_or_null<llvm::Function>(expr->value);
   StringRef name = callee ? nameOfIntrinsic(callee->getIntrinsicID()) : nameOfOp(expr->code);
-  if (name.empty())
-    return stencil::CallOp::create(builder, loc, type, callee->getName(), operands);
+  if (name.empty()) {
+    bool isGuarded = guardOf(expr);
+    Value mask = isGuarded && !matchPattern(operands.back(), m_One()) ? operands.back() : Value();
+    return stencil::CallOp::create(builder, loc, type, callee->getName(),
+                                   operands.drop_back(isGuarded), mask,
+                                   expr->fastMath.approxFunc());
+  }
 
   OperationState state(loc, name, operands, type);
   StringRef predicate = llvm::CmpInst::getPredicateName(expr->predicate);

@@ -2,11 +2,14 @@
 
 #include "backend-csl/WaferBackend.h"
 #include "backend-llvm/HostBackend.h"
+#include "frontend/analysis/Guards.h"
 #include "frontend/emit/KernelBuilder.h"
 #include "frontend/plugin/Observer.h"
 #include "lowering/stencil/Stencil.h"
 
 #include "mlir/IR/Verifier.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
@@ -77,6 +80,10 @@ Place placeOf(mlir::Location location) {
 KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan, EntrySpec spec) {
   const Options &options = compilation.options;
   Diagnostics &diagnostics = compilation.diagnostics;
+  std::unique_ptr<TargetLibraryInfoImpl> library(driver::createTLII(
+      module.getTargetTriple(), compilation.compiler.getCodeGenOpts().getVecLib()));
+  if (!options.targetsWafer() && !checkVectorLibrary(plan, *library))
+    return Outcome::Refused;
   if (!context) {
     mlir::DialectRegistry registry;
     stencil::registerKernelDialects(registry);

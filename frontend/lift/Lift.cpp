@@ -176,6 +176,7 @@ private:
   Attempt attempt(const Region &region, const Request &request) {
     Attempt result{region.where, std::make_unique<Trace>(function.getContext())};
     Trace &trace = *result.trace;
+    trace.guardsCalls = !compilation.options.targetsWafer();
     const DataLayout &layout = function.getDataLayout();
     if (layout.getPointerSizeInBits() != 64 || layout.isBigEndian() ||
         !function.getParent()->getTargetTriple().isOSLinux()) {

@@ -198,6 +198,8 @@ private:
       return op->getOperand(0) == op->getOperand(1);
     if (isa<arith::AddFOp>(op))
       return llvm::any_of(op->getOperands(), isNeverNegativeZero);
+    if (auto call = dyn_cast<CallOp>(op))
+      return call.isSquareRoot() && isNeverNegativeZero(op->getOperand(0));
     return isa<arith::ExtFOp, math::SqrtOp>(op) && isNeverNegativeZero(op->getOperand(0));
   }
 

@@ -171,16 +171,27 @@ def Stencil_MulAddOp : Stencil_Op<"muladd", [Pure, SameOperandsAndResultType, El
   let assemblyFormat = "$a `,` $b `,` $c attr-dict `:` type($result)";
 }
 
-def Stencil_CallOp : Stencil_Op<"call", [Pure]> {
-  let summary = "Calls a maths function that has no exact vector form";
+def Stencil_Lanes : AnyTypeOf<[Stencil_Scalar, VectorOfNonZeroRankOf<[Stencil_Scalar]>], "scalar or vector">;
+
+def Stencil_CallOp : Stencil_Op<"call", [Pure, AttrSizedOperandSegments]> {
+  let summary = "Calls a maths function";
   let description = [{
     The callee is a function of the C library (`expf`) or an LLVM intrinsic (`llvm.exp.f32`). The
     host calls that very function for each cell, since a vector version might round differently.
+
+    Where the mask after `if` is false, the call leaves `errno` alone and its result means nothing.
+    With the attribute `approximate`, the user allows LLVM to replace the function by a formula.
+    Only the host's own passes use the op on vectors.
   }];
-  let arguments = (ins StrAttr:$callee, Variadic<Stencil_Scalar>:$arguments);
-  let results = (outs Stencil_Scalar:$result);
+  let arguments = (ins StrAttr:$callee, Variadic<Stencil_Lanes>:$arguments, Optional<BoolLike>:$mask,
+                       UnitAttr:$approximate);
+  let results = (outs Stencil_Lanes:$result);
   let assemblyFormat = [{
-    $callee `(` $arguments `)` attr-dict `:` functional-type($arguments, $result)
+    $callee `(` $arguments `)` (`if` $mask^ `:` type($mask))? attr-dict
+    `:` functional-type($arguments, $result)
+  }];
+  let extraClassDeclaration = [{
+    bool isSquareRoot() { return getCallee() == "sqrt" || getCallee() == "sqrtf"; }
   }];
 }
 

@@ -4,6 +4,7 @@
 #include "runtime/host/Tiles.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
 #include <cstring>
 
@@ -174,8 +175,10 @@ private:
   }
 
   Index runFromCheckpoint(Range steps, bool &stopped) {
+    int error = errno;
     Index end = runTiles(steps, "ahead", stopped);
     if (end < steps.end) {
+      errno = error;
       checkpoint.restore();
       tiles.run({steps.begin, end});
     }
@@ -190,12 +193,14 @@ private:
     std::copy_n(program.state, program.stateCount, savedState);
     tiles.clearPartials(band.size());
     Index last = band.begin;
+    int error = errno;
     for (Index place = 0; place < 27 && last < band.end - 1; ++place) {
       if (!probe(band, place))
         continue;
       last = tiles.advance(program, band);
       std::copy_n(savedState, program.stateCount, program.state);
     }
+    errno = error;
     return std::min(last + 1, band.end) - band.begin;
   }
 
