@@ -9,11 +9,15 @@ tessera_tablegen(Csl.td
 tessera_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name Csl")
 
 # The files that every kernel's folder gets, as pairs of string literals.
+set(library angles.csl clock.csl comms.csl routes.csl run.py)
+list(TRANSFORM library PREPEND library/)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${library})
 set(entries "")
-foreach(name angles.csl clock.csl comms.csl routes.csl run.py)
-  file(READ library/${name} text)
+foreach(path ${library} ../runtime/wafer/appliance.py ../runtime/wafer/device.py
+             ../runtime/wafer/mapping.txt)
+  file(READ ${path} text)
+  cmake_path(GET path FILENAME name)
   string(APPEND entries "{\"${name}\", R\"file(${text})file\"},\n")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS library/${name})
 endforeach()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/backend-csl/Library.inc
      CONTENT "@entries@" @ONLY)

@@ -25,6 +25,9 @@ config.environment["CPATH"] = str(build / "include")
 # Tests run side by side, so an idle OpenMP thread must not spin on another test's core.
 config.environment["OMP_WAIT_POLICY"] = "passive"
 
+# No test may write to the user's own cache.
+config.environment["TESSERA_CACHE_MB"] = "0"
+
 config.substitutions += [
     ("%tessera-cxx", "%cxx -fplugin=tessera"),
     ("%tessera-cc", "%cc -fplugin=tessera"),

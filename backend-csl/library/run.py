@@ -1,32 +1,44 @@
 """Runs the kernel in this folder on arrays in .npy files, with the Cerebras SDK 2.10.
 
-usage: python3   run.py --compile [--fabric WxH] NAME=VALUE...
-       cs_python run.py [--output DIR] [--cmaddr IP:PORT] NAME=VALUE...
+usage: python3   run.py --compile [--cmaddr IP:PORT] [--fabric WxH] NAME=VALUE...
+       cs_python run.py           [--cmaddr IP:PORT] [--output DIR] NAME=VALUE...
 
 Give each argument of the kernel as NAME=FILE.npy or NAME=NUMBER, the same in both commands.
 The first picks a block for each PE and calls cslc. The second runs the kernel, saves the arrays
 that it wrote as DIR/NAME.npy, and prints its results.
+
+For a real system, give --cmaddr to both. On a Wafer-Scale Cluster, run both with python3 and
+--appliance. With neither, the kernel runs on the SDK's simulator.
 """
 import argparse
 import ast
 import io
 import json
 import operator
+import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any, Callable, Dict, Iterator, List, NoReturn, Tuple
+from typing import Any, Callable, Dict, List, NoReturn, Tuple
 
 import numpy as np
 
+sys.dont_write_bytecode = True
+import appliance  # noqa: E402
+import device  # noqa: E402
+
 FOLDER = Path(__file__).resolve().parent
 KERNEL = json.loads((FOLDER / "kernel.json").read_text(encoding="utf-8-sig"))
-PE_BYTES = 49152
-WAFERS = {"wse2": (750, 994), "wse3": (755, 1170)}
-# The columns and rows of the fabric that memcpy takes, and where the program then starts.
-MARGIN, OFFSET = (7, 2), (4, 1)
+RULES = dict(re.findall(r"^(\w+) = (.*)", (FOLDER / "mapping.txt").read_text("utf-8-sig"), re.M),
+             bytes=KERNEL["bytes"], cycles=KERNEL["cycles"])
+# Stands in the output folder of a program that was compiled for a simulator's small fabric.
+FOR_SIMULATOR = "for-simulator"
+IN_CONTAINER = "SINGULARITY_CONTAINER" in os.environ or "APPTAINER_CONTAINER" in os.environ
+CONTAINED = "the SDK's container sees only the working folder"
 TYPES = {"i1": "bool", "i8": "int8", "i16": "int16", "i32": "int32", "i64": "int64",
          "f16": "float16", "f32": "float32", "f64": "float64"}
 OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
@@ -67,7 +79,8 @@ class Launch:
         self.scalars = [self.read_scalar(entry, given) for entry in KERNEL["scalars"]]
         self.fields = [self.read_field(entry, given) for entry in KERNEL["fields"]]
         self.lower = [entry.get("lower", [0] * entry["rank"]) for entry in KERNEL["fields"]]
-        self.variables: Dict[str, int] = {}
+        self.variables = dict(generation=int(KERNEL["target"][-1]), folds=KERNEL["folds"],
+                              can_stream=KERNEL["can_stream"], refused_bytes=0)
         self.functions: Dict[str, Callable[..., int]] = {
             "min": min, "max": max, "div": divide, "less": lambda a, b: int(a < b),
             "rem": lambda a, b: a - divide(a, b) * b, "pick": lambda c, a, b: a if c else b,
@@ -97,7 +110,7 @@ class Launch:
         try:
             cells = np.load(given[name])
         except (KeyError, OSError, ValueError) as error:
-            fail(f"give {name}=FILE.npy ({error})")
+            fail(f"give {name}=FILE.npy ({error})" + (f"; {CONTAINED}" if IN_CONTAINER else ""))
         if cells.dtype.kind == "u":
             kind = np.dtype(kind.name.replace("int", "uint"))
         if cells.dtype != kind or cells.ndim != entry["rank"] or (shape and cells.shape != shape):
@@ -112,7 +125,7 @@ class Launch:
             if isinstance(node, ast.UnaryOp):
                 return -evaluate(node.operand)
             if isinstance(node, ast.Name):
-                return self.variables[node.id]
+                return self(RULES[node.id]) if node.id in RULES else self.variables[node.id]
             if hasattr(node, "func"):
                 return self.functions[node.func.id](*map(evaluate, node.args))
             return int(ast.literal_eval(node))
@@ -140,48 +153,38 @@ class Launch:
             lower = min((a for a, _ in covers), default=0)
             upper = max((b for _, b in covers), default=1)
             self.variables.update({f"origin_{name}": lower, f"extent_{name}": upper - lower})
-            tori = [(self(a), self(b)) for a, b in axis.get("tori", [])]
+            tori = [(self(a), self(b)) for a, b in axis.get("tori", []) if self(a) < self(b)]
             if covers and any(torus != (lower, upper) for torus in tori):
                 fail(f"along {name}, the subscripts must wrap round the whole grid")
 
-    def map_to(self, block_x: int, block_y: int, streams: int, fabric_width: int) -> None:
-        pes_x = -(-self.variables["extent_x"] // block_x)
-        pes_y = -(-self.variables["extent_y"] // block_y)
-        width = min(pes_x, fabric_width) if KERNEL["folds"] else pes_x
-        height = -(-pes_x // width) if KERNEL["folds"] else pes_y
-        self.variables.update(block_x=block_x, block_y=block_y, streams=streams, pes_x=pes_x,
-                              pes_y=pes_y, width=width, height=height)
+    def choose_mapping(self) -> None:
+        """Searches as mapping.txt says."""
+        options: List[Any] = []
 
-    def choose_mapping(self, width: int, height: int) -> None:
-        def blocks(extent: int, pes: int) -> Iterator[int]:
-            block = -(-extent // pes)
-            while block < extent:
-                yield block
-                block += 1 + block // 8
-            yield extent
+        def consider_block() -> bool:
+            before = len(options)
+            for self.variables["streams"] in range(self("may_stream"), -1, -1):
+                if self("fits"):
+                    options.append((self("crowd"), self("cycles"), self("pes"), len(options),
+                                    dict(self.variables)))
+            return len(options) > before
 
-        options, least = [], sys.maxsize
-        pes = width * height if KERNEL["folds"] else width
-        for block_x in blocks(self.variables["extent_x"], pes):
-            for block_y in blocks(self.variables["extent_y"], height):
-                for streams in (0, 1):
-                    self.map_to(block_x, block_y, streams, width)
-                    if streams and not (KERNEL["can_stream"] and block_x == block_y == 1
-                                        and min(self("width"), self("height")) > 1):
-                        continue
-                    least = min(least, self(KERNEL["bytes"]))
-                    if self(KERNEL["bytes"]) <= PE_BYTES:
-                        cost = self(KERNEL["cycles"]), self("width * height")
-                        options.append((cost, (block_x, block_y, streams, width)))
+        self.variables["block_x"] = self("first_block_x")
+        while self("block_x"):
+            self.variables["block_y"] = self("first_block_y")
+            while self("block_y") and consider_block():
+                self.variables["block_y"] = self("next_block_y")
+            self.variables["block_x"] = self("next_block_x")
         if not options:
-            fail(f"not enough PE memory: it needs {least} bytes, and a PE has {PE_BYTES}")
-        self.map_to(*min(options)[1])
+            fail("not enough PE memory, even for the smallest block; use fewer cells or more PEs")
+        self.variables = min(options)[-1]
 
     def params(self) -> Dict[str, int]:
         values = {param["name"]: self(param["value"]) for param in KERNEL["params"]}
         for param in KERNEL["params"]:
-            if values[param["name"]] > param["limit"]:
-                fail(f"{param['name']} would be {values[param['name']]}, above {param['limit']}")
+            if not 0 <= values[param["name"]] <= param["limit"]:
+                fail(f"{param['name']} would be {values[param['name']]}, and its limit is "
+                     f"{param['limit']}")
         return values
 
     def arguments(self) -> Any:
@@ -234,29 +237,6 @@ class Launch:
             after[changed], KERNEL["fields"][buffer["field"]]["type"])
 
 
-def run_on_device(options: Any, width: int, height: int, inputs: Dict[str, Any],
-                  outputs: Dict[str, int]) -> Dict[str, Any]:
-    """Copies images in, launches the kernel, and copies out so many words of each output."""
-    from cerebras.sdk.runtime import sdkruntimepybind as sdk  # type: ignore
-
-    device = sdk.SdkRuntime(options.name, cmaddr=options.cmaddr)
-    how: Dict[str, Any] = dict(streaming=False, data_type=sdk.MemcpyDataType.MEMCPY_32BIT,
-                               order=sdk.MemcpyOrder.ROW_MAJOR, nonblock=False)
-    ids = {symbol: device.get_id(symbol) for symbol in [*inputs, *outputs]}
-    device.load()
-    device.run()
-    for symbol, image in inputs.items():
-        words = np.ascontiguousarray(image).ravel()
-        device.memcpy_h2d(ids[symbol], words, 0, 0, width, height,
-                          words.size // (width * height), **how)
-    device.launch(KERNEL["entry"], nonblock=False)
-    images = {symbol: np.zeros(width * height * size, np.int32) for symbol, size in outputs.items()}
-    for symbol, image in images.items():
-        device.memcpy_d2h(image, ids[symbol], 0, 0, width, height, outputs[symbol], **how)
-    device.stop()
-    return images
-
-
 def compiled_params(options: Any) -> Dict[str, int]:
     try:
         params = json.loads(Path(options.name, "out.json").read_text())["params"]
@@ -265,26 +245,56 @@ def compiled_params(options: Any) -> Dict[str, int]:
     return {name: int(value) for name, value in params.items()}
 
 
+def end_cleanly_on_signals() -> None:
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda caught, _: sys.exit(128 + caught))
+
+
+def run_compiler(options: Any, launch: Launch) -> Any:
+    """cslc is a container that sees its working folder, so the sources are copied there."""
+    output = Path(options.name).resolve()
+    output.parent.mkdir(parents=True, exist_ok=True)
+    # It also mounts TMPDIR over /tmp, which would hide a working folder in there.
+    settings = {"TMPDIR": "/tmp"} if Path("/tmp") in output.parents else {}
+    compiler = [sys.executable, "-B", appliance.__file__] if options.appliance else ["cslc"]
+    params = ",".join(f"{name}:{value}" for name, value in launch.params().items())
+    flags = re.sub("{(.*?)}", lambda formula: str(launch(formula[1])), RULES["cslc_flags"])
+    with tempfile.TemporaryDirectory(dir=output.parent, prefix="csl-") as sources:
+        for source in FOLDER.glob("*.csl"):
+            shutil.copy(source, sources)
+        return subprocess.run(
+            [*compiler, f"{Path(sources).name}/layout.csl", "-o", output.name,
+             f"--arch={KERNEL['target']}", f"--params={params}", *flags.split()],
+            cwd=output.parent, env={**os.environ, **settings}, stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT, errors="replace")
+
+
 def compile_kernel(options: Any, launch: Launch) -> None:
-    wafer = WAFERS[KERNEL["target"]]
-    width, height = options.fabric or wafer
-    launch.choose_mapping(min(width, wafer[0]), min(height, wafer[1]))
-    size = wafer if options.cmaddr else (launch("width"), launch("height"))
-    command = ["cslc", f"--arch={KERNEL['target']}", str(FOLDER / "layout.csl"),
-               f"--fabric-dims={size[0] + MARGIN[0]},{size[1] + MARGIN[1]}",
-               f"--fabric-offsets={OFFSET[0]},{OFFSET[1]}",
-               "--params=" + ",".join(f"{name}:{value}" for name, value in launch.params().items()),
-               "--memcpy", "--channels=1", "-o", options.name]
-    try:
-        sys.exit(subprocess.run(command).returncode)
-    except OSError as error:
-        fail(f"cannot run cslc: {error}")
+    end_cleanly_on_signals()
+    on_hardware = bool(options.cmaddr or options.appliance)
+    launch.variables.update(asked_x=options.fabric[0], asked_y=options.fabric[1],
+                            on_hardware=on_hardware, on_sdk_simulator=not on_hardware)
+    while True:
+        launch.choose_mapping()
+        done = run_compiler(options, launch)
+        sys.stderr.write(done.stdout)
+        if not done.returncode or "ran out of PE memory" not in done.stdout:
+            break
+        launch.variables["refused_bytes"] = launch("bytes")
+    if done.returncode:
+        sys.exit(done.returncode)
+    if options.appliance:
+        # cslc's own is inside the artifact.
+        Path(options.name, "out.json").write_text(json.dumps({"params": launch.params()}))
+    if on_hardware:
+        Path(options.name, FOR_SIMULATOR).unlink(missing_ok=True)
+    else:
+        Path(options.name, FOR_SIMULATOR).touch()
 
 
 def save(folder: Path, arrays: Dict[str, Any]) -> None:
     """Puts no file in place until all are written in full."""
-    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda caught, _: sys.exit(128 + caught))
+    end_cleanly_on_signals()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as drafts:
@@ -300,23 +310,36 @@ def save(folder: Path, arrays: Dict[str, Any]) -> None:
         fail(f"cannot write {folder}: {error.strerror}")
 
 
+def run_on_device(options: Any, launch: Launch, inputs: Dict[str, Any],
+                  outputs: Dict[str, int]) -> Dict[str, Any]:
+    with appliance.Appliance() if options.appliance else device.Device(options.cmaddr) as wafer:
+        wafer.load(options.name, launch("width"), launch("height"))
+        return wafer.run(KERNEL["entry"], inputs, outputs)
+
+
 def run_kernel(options: Any, launch: Launch) -> None:
     params = compiled_params(options)
-    width, height = params["width"], params["height"]
-    launch.map_to(params.get("block_x", 1), params.get("block_y", 1), params.get("streams", 0),
-                  width)
+    launch.variables.update(asked_x=params["width"], asked_y=params["height"],
+                            block_x=params.get("block_x", 1), block_y=params.get("block_y", 1),
+                            streams=params.get("streams", 0))
     if launch.params() != params:
         fail(f"{options.name} was compiled for other sizes; run with --compile again")
+    if (options.cmaddr or options.appliance) and Path(options.name, FOR_SIMULATOR).exists():
+        fail(f"{options.name} was compiled for the simulator; run with --compile again, and give "
+             "it --cmaddr or --appliance too")
+    if IN_CONTAINER and Path.cwd() not in (options.output / "file").resolve().parents:
+        fail(f"{options.output} would be lost, as {CONTAINED}")
 
     inputs = {buffer["symbol"]: launch.scatter(buffer) for buffer in KERNEL["buffers"]}
     written = [buffer for buffer in KERNEL["buffers"] if buffer["written"]]
-    outputs = {buffer["symbol"]: inputs[buffer["symbol"]][0, 0].size for buffer in written}
-    outputs["cycles"] = 2
+    outputs = {buffer["symbol"]: inputs[buffer["symbol"]].size for buffer in written}
+    outputs["cycles"] = 2 * launch("pes")
     if KERNEL["arguments"]:
         inputs["arguments"] = launch.arguments()
     if KERNEL["results"]:
-        outputs["results"] = len(KERNEL["results"]) + KERNEL["results"].count("i64")
-    images = run_on_device(options, width, height, inputs, outputs)
+        outputs["results"] = launch("pes") * (len(KERNEL["results"]) +
+                                              KERNEL["results"].count("i64"))
+    images = run_on_device(options, launch, inputs, outputs)
 
     for buffer in written:
         launch.gather(buffer, inputs[buffer["symbol"]], images[buffer["symbol"]])
@@ -328,18 +351,7 @@ def run_kernel(options: Any, launch: Launch) -> None:
         print("result:", values[0])
         words = words[2 if kind == "i64" else 1:]
     cycles = images["cycles"].view(np.int64).max()
-    print(f"{KERNEL['target']} {width}x{height} PEs, {cycles} cycles")
-
-
-def run_images(options: Any) -> None:
-    """For a compiled program, which lays out the PEs' memory itself in files of raw words."""
-    params = compiled_params(options)
-    width, height = params["width"], params["height"]
-    inputs = {path.stem: np.fromfile(path, np.int32) for path in options.images.glob("*.in")}
-    outputs = {path.stem: path.stat().st_size // (4 * width * height)
-               for path in options.images.glob("*.out")}
-    for symbol, image in run_on_device(options, width, height, inputs, outputs).items():
-        image.tofile(options.images / f"{symbol}.result")
+    print(f"{KERNEL['target']} {launch('width')}x{launch('height')} PEs, {cycles} cycles")
 
 
 def fabric_size(text: str) -> Tuple[int, int]:
@@ -357,18 +369,19 @@ def main() -> None:
         usage="%(prog)s [OPTIONS] " + " ".join(names).replace("%", "%%"))
     parser.add_argument("assignments", nargs="*", metavar="NAME=VALUE")
     parser.add_argument("--compile", action="store_true", help="call cslc instead of running")
-    parser.add_argument("--fabric", type=fabric_size, metavar="WxH", help="the most PEs to use")
+    parser.add_argument("--fabric", type=fabric_size, default=(0, 0), metavar="WxH",
+                        help="the most PEs to use")
     parser.add_argument("--name", default="out", help="the folder of the compiled program")
     parser.add_argument("--output", type=Path, default=Path("results"), metavar="DIR")
     parser.add_argument("--cmaddr", metavar="IP:PORT", help="the address of a real system")
-    parser.add_argument("--images", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--appliance", action="store_true", help="on a Wafer-Scale Cluster")
     options = parser.parse_intermixed_args()
     if KERNEL["version"] != 1:
         fail(f"kernel.json has version {KERNEL['version']}, and this script reads version 1")
-    if options.images:
-        run_images(options)
-    else:
+    try:
         (compile_kernel if options.compile else run_kernel)(options, Launch(options.assignments))
+    except (OSError, RuntimeError) as error:
+        fail(str(error))
 
 
 if __name__ == "__main__":

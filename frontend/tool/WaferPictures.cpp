@@ -8,8 +8,6 @@ using tessera::runtime::Kernel;
 
 namespace tessera::tool {
 
-constexpr int64_t peBytes = 49152;
-
 /// Gives each field the cells that the source touches if every integer argument is `size`.
 static void chooseSample(Call &call, MutableArrayRef<abi::Field> fields, int64_t size) {
   call.scalars.assign(call.kernel.scalars.size(), size);
@@ -99,7 +97,7 @@ static std::string drawLayout(const Finding &kernel, const Call &call, int64_t s
 static std::string drawMemory(const Call &call) {
   constexpr size_t mostNamed = 6;
   std::vector<std::pair<std::string, int64_t>> parts;
-  int64_t used = call(call.kernel.bytes), rest = used;
+  int64_t peBytes = call("pe_bytes"), used = call("bytes"), rest = used;
   for (const Kernel::Buffer &buffer : call.kernel.buffers) {
     int64_t bytes = 4;
     for (const Kernel::Dim &dim : buffer.dims)
@@ -120,7 +118,7 @@ static std::string drawMemory(const Call &call) {
     std::string style = index < grids    ? "c" + std::to_string(index % 4)
                         : index == grids ? "rest"
                                          : "pe";
-    double height = 194.0 * double(part.second) / peBytes, row = 14 + 24 * double(index);
+    double height = 194.0 * double(part.second) / double(peBytes), row = 14 + 24 * double(index);
     figure.rectangle(10, top, 56, std::max(height, 1.0), style, part.first);
     top += std::max(height, 1.0);
     figure.rectangle(82, row, 11, 11, style);
@@ -140,7 +138,7 @@ std::string drawWafer(const Finding &kernel, int64_t size) {
   for (int64_t side = size; side > 0; side /= 2) {
     Call call{description, fields.data()};
     chooseSample(call, fields, side);
-    Error error = chooseMapping(call, runtime::wholeWafer(description.target));
+    Error error = chooseMapping(call);
     if (!error)
       return drawLayout(kernel, call, side) + drawMemory(call) + problem;
     problem = formatv("<p>With each size and count set to {0}: {1}.</p>\n", side,

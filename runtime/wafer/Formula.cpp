@@ -2,6 +2,7 @@
 
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/LineIterator.h"
 
 #include <algorithm>
 #include <limits>
@@ -9,6 +10,20 @@
 using llvm::StringRef;
 
 namespace tessera::runtime {
+
+#include "runtime/wafer/Texts.inc"
+
+static StringRef ruleFor(StringRef name) {
+  // Never destroyed, as a kernel may be called while the program exits.
+  static const auto *rules = [] {
+    auto *found = new llvm::StringMap<StringRef>;
+    llvm::line_iterator line(llvm::MemoryBufferRef(mappingText, ""), /*SkipBlanks=*/true, '#');
+    for (; !line.is_at_end(); ++line)
+      found->insert(line->split(" = "));
+    return found;
+  }();
+  return rules->lookup(name);
+}
 
 static int64_t saturate(__int128 value) {
   using Limits = std::numeric_limits<int64_t>;
@@ -53,7 +68,7 @@ private:
     rest = rest.drop_front(name.size());
     if (!take('(')) {
       uint64_t number = 0;
-      return name.getAsInteger(10, number) ? call.variables.lookup(name) : saturate(number);
+      return name.getAsInteger(10, number) ? valueOf(name) : saturate(number);
     }
     llvm::SmallVector<int64_t, 3> in;
     do
@@ -62,6 +77,20 @@ private:
     take(')');
     in.resize(3);
     return name.empty() ? in[0] : apply(name, in[0], in[1], in[2]);
+  }
+
+  int64_t valueOf(StringRef name) const {
+    if (auto variable = call.variables.find(name); variable != call.variables.end())
+      return variable->second;
+    StringRef rule = name == "bytes"    ? call.kernel.bytes
+                     : name == "cycles" ? call.kernel.cycles
+                                        : ruleFor(name);
+    return rule.empty() ? meaningless(name) : call(rule);
+  }
+
+  int64_t meaningless(StringRef name) const {
+    call.unknown = name;
+    return 0;
   }
 
   int64_t apply(StringRef function, int64_t a, int64_t b, int64_t c) const {
@@ -77,6 +106,8 @@ private:
     }
     if (function == "scalar")
       return call.scalars[a];
+    if (function != "lower" && function != "upper")
+      return meaningless(function);
     const abi::Field &field = call.fields[a];
     if (field.empty())
       return 0;
@@ -90,5 +121,17 @@ private:
 } // namespace
 
 int64_t Call::operator()(StringRef formula) const { return Evaluator(*this, formula).sum(); }
+
+std::string Call::expand(StringRef rule) const {
+  std::string text;
+  for (StringRef rest = ruleFor(rule); !rest.empty();) {
+    auto [before, inside] = rest.split('{');
+    text += before;
+    if (!inside.empty())
+      text += std::to_string((*this)(inside.split('}').first));
+    rest = inside.split('}').second;
+  }
+  return text;
+}
 
 } // namespace tessera::runtime

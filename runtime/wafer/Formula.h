@@ -1,4 +1,4 @@
-// Evaluates the formulas of kernel.json for one call of a kernel.
+// Evaluates the formulas of kernel.json and mapping.txt for one call of a kernel.
 #pragma once
 
 #include "runtime/KernelAbi.h"
@@ -11,12 +11,16 @@ namespace tessera::runtime {
 struct Call {
   /// Arithmetic saturates, so that a size too large to hold stays too large.
   int64_t operator()(llvm::StringRef formula) const;
+  /// The text of a rule, with the value of each formula in braces.
+  std::string expand(llvm::StringRef rule) const;
 
   const Kernel &kernel;
   const abi::Field *fields;
   /// An integer's value, or the bits that a float has on the wafer.
   std::vector<int64_t> scalars;
   llvm::StringMap<int64_t> variables;
+  /// A name or function that was used and has no meaning, so that no value can be trusted.
+  mutable std::string unknown;
 };
 
 } // namespace tessera::runtime

@@ -1,38 +1,27 @@
 // The entry point of libtessera-rt.so: map, scatter, run, gather.
-#include "runtime/wafer/Device.h"
+#include "runtime/wafer/Session.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
+#include <pthread.h>
 
 using llvm::formatv;
 using llvm::StringRef;
 
 namespace tessera::runtime {
 
-static StringRef setting(const char *name) { return std::getenv(name); }
+/// There is one wafer, so calls from several threads take turns.
+static std::mutex turn;
+static Session *session = nullptr;
 
-static llvm::Expected<Fabric> allowedFabric(StringRef target) {
-  Fabric wafer = wholeWafer(target), asked = wafer;
-  StringRef text = setting("TESSERA_FABRIC");
-  auto [width, height] = text.split('x');
-  if (!text.empty() &&
-      (width.getAsInteger(10, asked.width) || height.getAsInteger(10, asked.height) ||
-       asked.width < 1 || asked.height < 1))
-    return failure("TESSERA_FABRIC is '" + text + "', and must be WIDTHxHEIGHT, such as 64x64");
-  return Fabric{std::min(asked.width, wafer.width), std::min(asked.height, wafer.height)};
-}
+static StringRef logSetting() { return std::getenv("TESSERA_LOG"); }
 
-static llvm::Error addParamsAndArguments(const Call &call, Job &job) {
-  for (const Kernel::Param &param : call.kernel.params) {
-    int64_t value = call(param.value);
-    if (value < 0 || value > param.limit)
-      return failure(formatv("the parameter {0} would be {1}, and its limit is {2}", param.name,
-                             value, param.limit));
-    job.params[param.name] = value;
-  }
+/// The words that each PE gets.
+static llvm::Expected<Image> argumentsOf(const Call &call) {
   Image words;
   for (const Kernel::Word &word : call.kernel.arguments) {
     int64_t value = call(word.value);
@@ -40,9 +29,7 @@ static llvm::Error addParamsAndArguments(const Call &call, Job &job) {
       return failure(formatv("{0} steps are more than the wafer's limit of {1}", value, INT32_MAX));
     words.push_back(static_cast<uint32_t>(word.part == "high" ? value >> 32 : value));
   }
-  for (int64_t pe = 0; !words.empty() && pe < job.rectangle.width * job.rectangle.height; ++pe)
-    llvm::append_range(job.inputs["arguments"], words);
-  return llvm::Error::success();
+  return words;
 }
 
 /// Every PE ends with the same results, so these are the first PE's.
@@ -55,65 +42,100 @@ static void readResults(const Kernel &kernel, const uint32_t *words, abi::Word *
   }
 }
 
-static void log(const char *name, const Job &job) {
-  if (llvm::is_contained({"", "0", "summary"}, setting("TESSERA_LOG")))
+static void log(const char *name, const Call &call, const Image &counts) {
+  if (llvm::is_contained({"", "0", "summary"}, logSetting()))
     return;
-  const Image &counts = job.outputs.at("cycles");
   uint64_t slowest = 0;
   for (size_t word = 0; word < counts.size(); word += 2)
     slowest = std::max(slowest, llvm::Make_64(counts[word + 1], counts[word]));
-  std::string line = formatv("tessera: {0}: {1} {2}x{3} PEs, {4} cycles\n", name, job.kernel.target,
-                             job.rectangle.width, job.rectangle.height, slowest);
+  std::string line = formatv("tessera: {0}: {1} {2}x{3} PEs, {4} cycles\n", name,
+                             call.kernel.target, call("width"), call("height"), slowest);
   std::fputs(line.c_str(), stderr);
+}
+
+/// Runs a call whose program is loaded.
+static llvm::Error run(const char *name, const Call &call, abi::Word *results) {
+  const Kernel &kernel = call.kernel;
+  size_t pes = call("pes");
+  Step step{kernel.entry};
+  llvm::Expected<Image> arguments = argumentsOf(call);
+  if (!arguments)
+    return arguments.takeError();
+  for (size_t pe = 0; !arguments->empty() && pe < pes; ++pe)
+    llvm::append_range(step.inputs["arguments"], *arguments);
+
+  std::vector<BufferTransfer> transfers;
+  for (const Kernel::Buffer &buffer : kernel.buffers) {
+    llvm::Expected<Image> image = transfers.emplace_back(call, buffer).scatter();
+    if (!image)
+      return image.takeError();
+    if (buffer.written)
+      step.outputs[buffer.symbol].resize(image->size());
+    step.inputs[buffer.symbol] = std::move(*image);
+  }
+  step.outputs["cycles"].resize(2 * pes);
+  if (!kernel.results.empty())
+    step.outputs["results"].resize(pes *
+                                   (kernel.results.size() + llvm::count(kernel.results, "i64")));
+  if (!call.unknown.empty())
+    return failure("kernel.json uses '" + call.unknown + "', which means nothing to this library");
+
+  if (llvm::Error error = session->run(kernel, step))
+    return error;
+  for (auto [buffer, transfer] : llvm::zip(kernel.buffers, transfers))
+    if (buffer.written)
+      transfer.gather(step.outputs[buffer.symbol]);
+  readResults(kernel, step.outputs["results"].data(), results);
+  log(name, call, step.outputs["cycles"]);
+  return llvm::Error::success();
 }
 
 static llvm::Error launch(const char *name, std::span<const abi::WaferFile> files,
                           const abi::Field *fields, const abi::Word *scalars, abi::Word *results) {
-  StringRef device = setting("TESSERA_WSE");
-  if (!llvm::is_contained({"", "sim", "sdk"}, device))
-    return failure("TESSERA_WSE is '" + device + "', and must be 'sim' or 'sdk'");
+  if (!session) {
+    llvm::Expected<std::unique_ptr<Session>> opened = Session::open();
+    if (!opened)
+      return opened.takeError();
+    session = opened->release();
+  }
   auto description = llvm::find_if(
       files, [](const abi::WaferFile &file) { return StringRef(file.name) == "kernel.json"; });
   llvm::Expected<Kernel> kernel =
       Kernel::parse(description == files.end() ? "" : description->text);
   if (!kernel)
     return kernel.takeError();
-  llvm::Expected<Fabric> fabric = allowedFabric(kernel->target);
-  if (!fabric)
-    return fabric.takeError();
 
   Call call{*kernel, fields};
   for (const Kernel::Argument &scalar : kernel->scalars)
     call.scalars.push_back(toWafer(*scalars++, scalar.type));
-  if (llvm::Error error = chooseMapping(call, *fabric))
+  if (llvm::Error error = session->prepare(name, files, call))
     return error;
-  Job job{*kernel, files, {call("width"), call("height")}};
-  if (llvm::Error error = addParamsAndArguments(call, job))
-    return error;
+  return run(name, call, results);
+}
 
-  std::vector<BufferTransfer> transfers;
-  for (const Kernel::Buffer &buffer : kernel->buffers) {
-    llvm::Expected<Image> image = transfers.emplace_back(call, buffer).scatter();
-    if (!image)
-      return image.takeError();
-    if (buffer.written)
-      job.outputs[buffer.symbol].resize(image->size());
-    job.inputs[buffer.symbol] = std::move(*image);
+/// A child leaves its parent's device alone, and opens one of its own if it needs one.
+[[gnu::constructor]] static void watchForks() {
+  pthread_atfork(nullptr, nullptr, [] {
+    session = nullptr;
+    std::construct_at(&turn);
+  });
+}
+
+/// Runs after the program's own destructors, which may still call kernels.
+[[gnu::destructor]] static void endSession() {
+  // A call that is under way is cut short, just as if the program had been killed.
+  std::unique_lock lock(turn, std::try_to_lock);
+  if (!lock || !session)
+    return;
+  std::unique_ptr<Session> ending(std::exchange(session, nullptr));
+  if (logSetting() == "summary")
+    ending->printSummary();
+  if (llvm::Error error = ending->stop()) {
+    ending.reset();
+    std::fprintf(stderr, "tessera: error: %s\n", toString(std::move(error)).c_str());
+    std::fflush(nullptr);
+    std::_Exit(1);
   }
-  size_t pes = call("width * height");
-  job.outputs["cycles"].resize(2 * pes);
-  if (!kernel->results.empty())
-    job.outputs["results"].resize(pes *
-                                  (kernel->results.size() + llvm::count(kernel->results, "i64")));
-
-  if (llvm::Error error = device == "sdk" ? runThroughSdk(job) : runOnSimulator(job))
-    return error;
-  for (auto [buffer, transfer] : llvm::zip(kernel->buffers, transfers))
-    if (buffer.written)
-      transfer.gather(job.outputs[buffer.symbol]);
-  readResults(*kernel, job.outputs["results"].data(), results);
-  log(name, job);
-  return llvm::Error::success();
 }
 
 } // namespace tessera::runtime
@@ -121,9 +143,14 @@ static llvm::Error launch(const char *name, std::span<const abi::WaferFile> file
 void tesseraRunOnWafer(const char *name, const tessera::abi::WaferFile *files, int64_t fileCount,
                        const tessera::abi::Field *fields, const tessera::abi::Word *scalars,
                        tessera::abi::Word *results) {
-  if (llvm::Error error = tessera::runtime::launch(name, {files, static_cast<size_t>(fileCount)},
-                                                   fields, scalars, results)) {
-    std::fprintf(stderr, "tessera: %s: error: %s\n", name, toString(std::move(error)).c_str());
-    std::exit(1);
-  }
+  using namespace tessera::runtime;
+  std::unique_lock lock(turn);
+  llvm::Error error =
+      launch(name, {files, static_cast<size_t>(fileCount)}, fields, scalars, results);
+  if (!error)
+    return;
+  std::fprintf(stderr, "tessera: %s: error: %s\n", name, toString(std::move(error)).c_str());
+  delete std::exchange(session, nullptr);
+  lock.unlock();
+  std::exit(1);
 }

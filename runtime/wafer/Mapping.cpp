@@ -1,27 +1,11 @@
+// mapping.txt makes every choice. This file searches as it says, and explains a failure.
 #include "runtime/wafer/Mapping.h"
 
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/MathExtras.h"
 
-using llvm::divideCeilSigned;
 using llvm::formatv;
 
 namespace tessera::runtime {
-
-constexpr int64_t peBytes = 49152;
-
-Fabric wholeWafer(llvm::StringRef target) {
-  return target == "wse2" ? Fabric{750, 994} : Fabric{755, 1170};
-}
-
-namespace {
-
-struct Mapping {
-  int64_t blockX, blockY;
-  bool streams;
-};
-
-} // namespace
 
 static llvm::Error measureGrid(Call &call) {
   for (size_t number = 0; number < 3; ++number) {
@@ -49,39 +33,16 @@ static llvm::Error measureGrid(Call &call) {
   return llvm::Error::success();
 }
 
-static void apply(Call &call, Mapping mapping, Fabric fabric) {
-  int64_t pesX = divideCeilSigned(call("extent_x"), mapping.blockX);
-  int64_t pesY = divideCeilSigned(call("extent_y"), mapping.blockY);
-  int64_t width = std::min(pesX, fabric.width);
-  int64_t height = call.kernel.folds ? divideCeilSigned(pesX, width) : pesY;
-  for (auto [name, value] : {std::pair{"block_x", mapping.blockX},
-                             {"block_y", mapping.blockY},
-                             {"streams", mapping.streams},
-                             {"pes_x", pesX},
-                             {"pes_y", pesY},
-                             {"width", width},
-                             {"height", height}})
-    call.variables[name] = value;
-}
-
-static Mapping smallestBlocks(const Call &call, Fabric fabric) {
-  int64_t pesX = call.kernel.folds ? fabric.width * fabric.height : fabric.width;
-  Mapping mapping{divideCeilSigned(call("extent_x"), pesX),
-                  divideCeilSigned(call("extent_y"), fabric.height)};
-  mapping.streams = call.kernel.canStream && mapping.blockX == 1 && mapping.blockY == 1 &&
-                    call("min(extent_x, extent_y)") > 1;
-  return mapping;
-}
-
-/// Applies the mapping that needs the least memory, and returns its bytes.
-static int64_t leastBytes(Call &call, Fabric fabric) {
-  Mapping mapping = smallestBlocks(call, fabric);
-  apply(call, mapping, fabric);
-  int64_t bytes = call(call.kernel.bytes);
+/// Applies the mapping that needs the least memory, and returns whether it fits.
+static bool applySmallest(Call &call) {
+  call.variables["block_x"] = call("first_block_x");
+  call.variables["block_y"] = call("first_block_y");
   call.variables["streams"] = 0;
-  if (mapping.streams && bytes < call(call.kernel.bytes))
-    call.variables["streams"] = 1;
-  return call(call.kernel.bytes);
+  int64_t withHalos = call("bytes");
+  call.variables["streams"] = call("may_stream");
+  if (call("bytes") >= withHalos)
+    call.variables["streams"] = 0;
+  return call("fits");
 }
 
 /// The largest number in [0, limit] that passes a test, which all smaller ones pass too.
@@ -97,24 +58,26 @@ static int64_t largest(int64_t limit, llvm::function_ref<bool(int64_t)> passes) 
   return low;
 }
 
-static std::string whatWouldFit(Call call, Fabric fabric) {
-  Fabric wafer = wholeWafer(call.kernel.target);
-  auto square = [&](int64_t side) {
-    return Fabric{std::clamp(side, fabric.width, wafer.width),
-                  std::clamp(side, fabric.height, wafer.height)};
+static std::string whatWouldFit(const Call &call) {
+  auto onSquare = [&](int64_t side) {
+    Call wider = call;
+    wider.variables["asked_x"] = std::max(side, call("fabric_x"));
+    wider.variables["asked_y"] = std::max(side, call("fabric_y"));
+    return wider;
   };
-  if (leastBytes(call, wafer) <= peBytes) {
-    Fabric enough =
-        square(largest(wafer.height,
-                       [&](int64_t side) { return leastBytes(call, square(side)) > peBytes; }) +
-               1);
-    return formatv("TESSERA_FABRIC={0}x{1} would fit", enough.width, enough.height);
+  int64_t tooFew = largest(call("wafer_y"), [&](int64_t side) {
+    Call wider = onSquare(side);
+    return !applySmallest(wider);
+  });
+  if (tooFew < call("wafer_y")) {
+    Call enough = onSquare(tooFew + 1);
+    return formatv("TESSERA_FABRIC={0}x{1} would fit", enough("fabric_x"), enough("fabric_y"));
   }
   auto fitsWith = [&](std::initializer_list<const char *> extents, int64_t cells) {
     Call smaller = call;
     for (const char *extent : extents)
       smaller.variables[extent] = std::min(cells, call(extent));
-    return leastBytes(smaller, fabric) <= peBytes;
+    return applySmallest(smaller);
   };
   if (int64_t depth =
           largest(call("extent_z"), [&](int64_t n) { return fitsWith({"extent_z"}, n); }))
@@ -124,44 +87,58 @@ static std::string whatWouldFit(Call call, Fabric fabric) {
       }))
     return formatv("a grid of up to {0} cells a side would fit", side);
   return "no grid would fit beside the halos and the arrays that each PE holds whole, such as "
-         "those "
-         "indexed by the step";
+         "those indexed by the step";
 }
 
-llvm::Error chooseMapping(Call &call, Fabric fabric) {
+static llvm::Error explainMisfit(Call &call) {
+  applySmallest(call);
+  std::string block = std::to_string(call("block_x"));
+  for (size_t axis = 1; axis < call.kernel.axes.size(); ++axis)
+    block += "x" + std::to_string(call(axis == 1 ? "block_y" : "extent_z"));
+  if (call("refused_bytes"))
+    return failure("not enough PE memory: the CSL compiler finds no room for a block of " + block +
+                   " cells; use a smaller grid or more PEs");
+  return failure(formatv("not enough PE memory: a block of {0} cells needs {1} bytes, and a PE "
+                         "has {2}; {3}",
+                         block, call("bytes"), call("pe_bytes"), whatWouldFit(call)));
+}
+
+llvm::Error chooseMapping(Call &call, const Conditions &conditions) {
   if (llvm::Error error = measureGrid(call))
     return error;
-  if (int64_t bytes = leastBytes(call, fabric); bytes > peBytes) {
-    std::string block = std::to_string(call("block_x"));
-    for (size_t axis = 1; axis < call.kernel.axes.size(); ++axis)
-      block += "x" + std::to_string(call(axis == 1 ? "block_y" : "extent_z"));
-    return failure(formatv("not enough PE memory: a block of {0} cells needs {1} bytes, and a PE "
-                           "has {2}; {3}",
-                           block, bytes, peBytes, whatWouldFit(call, fabric)));
-  }
+  for (auto [name, value] : {std::pair{"asked_x", conditions.asked.width},
+                             {"asked_y", conditions.asked.height},
+                             {"on_hardware", conditions.onHardware},
+                             {"on_sdk_simulator", conditions.onSdkSimulator},
+                             {"refused_bytes", conditions.refusedBytes},
+                             {"generation", call.kernel.target == "wse2" ? 2 : 3},
+                             {"folds", call.kernel.folds},
+                             {"can_stream", call.kernel.canStream}})
+    call.variables[name] = value;
 
-  // Larger blocks than need be can win, as a reduction or broadcast then crosses fewer PEs.
-  Mapping smallest = smallestBlocks(call, fabric), best = smallest;
-  std::optional<std::pair<int64_t, int64_t>> leastCost;
-  auto consider = [&](Mapping mapping) {
-    apply(call, mapping, fabric);
-    if (call(call.kernel.bytes) > peBytes)
-      return false;
-    std::pair cost(call(call.kernel.cycles), call("width * height"));
-    if (!leastCost || cost < *leastCost) {
-      leastCost = cost;
-      best = mapping;
+  int64_t &x = call.variables["block_x"], &y = call.variables["block_y"];
+  int64_t &streams = call.variables["streams"];
+  std::optional<std::array<int64_t, 3>> leastCost, best;
+  auto considerBlock = [&] {
+    bool anyFits = false;
+    for (streams = call("may_stream"); streams >= 0; --streams) {
+      if (!call("fits"))
+        continue;
+      anyFits = true;
+      std::array cost{call("crowd"), call("cycles"), call("pes")};
+      if (!leastCost || cost < *leastCost) {
+        leastCost = cost;
+        best = {x, y, streams};
+      }
     }
-    return true;
+    return anyFits;
   };
-  auto grow = [](int64_t block, int64_t extent) {
-    return block == extent ? 0 : std::min(extent, block + 1 + block / 8);
-  };
-  consider(smallest);
-  for (int64_t x = smallest.blockX; x && x < peBytes; x = grow(x, call("extent_x")))
-    for (int64_t y = smallest.blockY; y && consider({x, y, false});)
-      y = grow(y, call("extent_y"));
-  apply(call, best, fabric);
+  for (x = call("first_block_x"); x; x = call("next_block_x"))
+    for (y = call("first_block_y"); y && considerBlock();)
+      y = call("next_block_y");
+  if (!best)
+    return explainMisfit(call);
+  std::tie(x, y, streams) = std::tuple_cat(*best);
   return llvm::Error::success();
 }
 

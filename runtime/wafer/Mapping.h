@@ -6,13 +6,19 @@
 namespace tessera::runtime {
 
 struct Fabric {
-  int64_t width, height;
+  int64_t width = 0, height = 0;
 };
 
-/// The largest rectangle that a program with memcpy can have.
-Fabric wholeWafer(llvm::StringRef target);
+/// What the mapping depends on, beside the kernel and its arguments.
+struct Conditions {
+  /// The most PEs to use; zeros leave that open.
+  Fabric asked;
+  bool onHardware = false, onSdkSimulator = false;
+  /// The estimated bytes of a mapping for which the CSL compiler ran out of memory.
+  int64_t refusedBytes = 0;
+};
 
-/// Sets the call's variables to the grid and to the fastest mapping of it that fits.
-llvm::Error chooseMapping(Call &call, Fabric fabric);
+/// Sets the call's variables to the grid and to the best mapping of it that fits.
+llvm::Error chooseMapping(Call &call, const Conditions &conditions = {});
 
 } // namespace tessera::runtime

@@ -1,172 +1,181 @@
-// The SDK has no C++ interface, so the images travel to the emitted run.py as files.
+// The SDK has no C++ interface, so one Python process holds the device for the whole run. It takes
+// requests as lines of JSON, and images as files: see device.py.
+#include "runtime/wafer/Cache.h"
 #include "runtime/wafer/Device.h"
+#include "runtime/wafer/Workspace.h"
 
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/Errno.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
 
-#include <cstdlib>
 #include <cstring>
-#include <spawn.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 using llvm::formatv;
 using llvm::StringRef;
+namespace fs = llvm::sys::fs;
 
 namespace tessera::runtime {
 
+#include "runtime/wafer/Texts.inc"
+
+/// Stands in a program's output folder if the compiler ran out of memory.
+constexpr const char *tooLargeMark = "/too-large";
+
 namespace {
 
-/// A shell in a session of its own removes the folder when its input closes. That happens however
-/// the program ends, and the program's signal handlers stay its own.
-class TemporaryFolder {
+class SdkDevice final : public Device {
 public:
-  TemporaryFolder() = default;
-  TemporaryFolder(const TemporaryFolder &) = delete;
-  TemporaryFolder &operator=(const TemporaryFolder &) = delete;
+  SdkDevice(std::vector<std::string> compiler, std::vector<std::string> server, StringRef place)
+      : compilerWords(std::move(compiler)), serverWords(std::move(server)), place(place) {}
 
-  ~TemporaryFolder() {
-    if (!janitor)
-      return;
-    // Unlike closing, this also works if the program has forked in the meantime.
-    shutdown(line[0], SHUT_WR);
-    llvm::sys::RetryAfterSignal(-1, waitpid, janitor, nullptr, 0);
-    close(line[0]);
+  llvm::Expected<Compilation> compile(const Program &program) override;
+  llvm::Error load(const Program &program) override;
+  llvm::Error run(Step &step) override;
+  llvm::Error stop() override {
+    return server ? server->finish("stopping " + place) : llvm::Error::success();
   }
-
-  std::error_code create() {
-    llvm::sys::path::system_temp_directory(/*ErasedOnReboot=*/true, path);
-    path += "/tessera-XXXXXX";
-    if (!mkdtemp(const_cast<char *>(path.c_str())))
-      return llvm::errnoAsErrorCode();
-    int error = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) ? errno : startJanitor();
-    if (error)
-      rmdir(path.c_str());
-    return {error, std::generic_category()};
-  }
-
-  llvm::SmallString<128> path;
 
 private:
-  int startJanitor() {
-    // A command that outlives the program may add a file during the first attempt.
-    const char *command[] = {"sh", "-c",
-                             R"(read -r _; command -p rm -rf -- "$0" || command -p rm -rf -- "$0")",
-                             path.c_str(), nullptr};
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t attributes;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, line[1], STDIN_FILENO);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-    int error = posix_spawn(&janitor, "/bin/sh", &files, &attributes, const_cast<char **>(command),
-                            environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    close(line[1]);
-    return error;
-  }
+  llvm::Error open();
+  llvm::Error runCompiler(const Program &program, const std::string &folder);
+  llvm::Error ask(llvm::json::Object request, StringRef activity);
 
-  int line[2] = {-1, -1};
-  pid_t janitor = 0;
+  std::vector<std::string> compilerWords, serverWords;
+  /// For reports of progress: where programs run, and the loaded one.
+  std::string place, kernel;
+  Fabric rectangle;
+  /// Changes when the SDK does.
+  std::string compilerIdentity;
+  std::unique_ptr<Workspace> workspace;
+  std::unique_ptr<Command> server;
 };
 
 } // namespace
 
-static llvm::Error writeFile(const std::string &path, StringRef bytes) {
-  std::error_code error;
-  llvm::raw_fd_ostream out(path, error);
-  if (!error) {
-    out << bytes;
-    out.close();
-    error = out.error();
-    out.clear_error();
+llvm::Error SdkDevice::open() {
+  for (std::vector<std::string> *words : {&compilerWords, &serverWords}) {
+    std::string &name = words->front();
+    llvm::ErrorOr<std::string> found = llvm::sys::findProgramByName(name);
+    if (!found && name == "python3")
+      return failure("TESSERA_WSE=appliance needs 'python3' on PATH");
+    if (!found)
+      return failure("TESSERA_WSE=sdk needs '" + name +
+                     "' on PATH; on a Wafer-Scale Cluster, set TESSERA_WSE=appliance");
+    llvm::SmallString<128> program(*found);
+    (void)fs::make_absolute(program);
+    name = program.str();
   }
-  return error ? failure("cannot write " + path + ": " + error.message()) : llvm::Error::success();
+  llvm::SmallString<128> compiler;
+  fs::file_status status;
+  (void)fs::real_path(compilerWords[0], compiler);
+  (void)fs::status(compiler, status);
+  compilerIdentity = formatv("{0} {1} {2}", compiler, status.getSize(),
+                             status.getLastModificationTime().time_since_epoch().count());
+  return Workspace::create().moveInto(workspace);
 }
 
-static StringRef bytesOf(const Image &image) {
-  return {reinterpret_cast<const char *>(image.data()), image.size() * sizeof(uint32_t)};
+static llvm::Error writeScripts(const std::string &folder) {
+  if (llvm::Error error = writeFile(folder + "/device.py", deviceText))
+    return error;
+  return writeFile(folder + "/appliance.py", applianceText);
 }
 
-/// The SDK's commands run in a container that sees the working folder, so they start in `folder`.
-static llvm::Error runCommand(StringRef folder, StringRef name,
-                              const std::vector<std::string> &arguments) {
-  llvm::ErrorOr<std::string> found = llvm::sys::findProgramByName(name);
-  if (!found)
-    return failure("TESSERA_WSE=sdk needs '" + name + "' on PATH");
-  llvm::SmallString<128> program(*found);
-  (void)llvm::sys::fs::make_absolute(program);
-  std::vector<StringRef> command{"sh", "-c", R"(cd "$0" && exec "$@")", folder, program};
-  llvm::append_range(command, arguments);
-  std::string log = (folder + "/" + name + ".log").str(), reason;
-  int status =
-      llvm::sys::ExecuteAndWait("/bin/sh", command, std::nullopt,
-                                {StringRef(""), StringRef(log), StringRef(log)}, 0, 0, &reason);
-  if (status == 0)
-    return llvm::Error::success();
-  auto output = llvm::MemoryBuffer::getFile(log);
-  return failure(formatv("{0} failed ({1}):\n{2}", name,
-                         status > 0 ? "status " + std::to_string(status) : reason,
-                         output ? (*output)->getBuffer().rtrim() : ""));
-}
-
-static std::vector<std::string> compilerArguments(const Job &job, bool onHardware) {
-  Fabric fabric = onHardware ? wholeWafer(job.kernel.target) : job.rectangle;
-  std::vector<std::string> params;
-  for (const auto &[name, value] : job.params)
-    params.push_back(formatv("{0}:{1}", name, value));
-  // memcpy takes seven columns and two rows.
-  return {"--arch=" + job.kernel.target,
-          "layout.csl",
-          formatv("--fabric-dims={0},{1}", fabric.width + 7, fabric.height + 2),
-          "--fabric-offsets=4,1",
-          "--params=" + llvm::join(params, ","),
-          "--memcpy",
-          "--channels=1",
-          "-o",
-          "out"};
-}
-
-llvm::Error runThroughSdk(Job &job) {
-  TemporaryFolder temporary;
-  if (std::error_code error = temporary.create())
-    return failure("cannot create a temporary folder: " + error.message());
-  std::string folder(temporary.path);
-
-  std::vector<std::pair<std::string, StringRef>> files;
-  for (const abi::WaferFile &file : job.files)
-    files.emplace_back(file.name, file.text);
-  for (const auto &[symbol, image] : job.inputs)
-    files.emplace_back(symbol + ".in", bytesOf(image));
-  for (const auto &[symbol, image] : job.outputs)
-    files.emplace_back(symbol + ".out", bytesOf(image));
-  for (const auto &[name, bytes] : files)
-    if (llvm::Error error = writeFile(folder + "/" + name, bytes))
+llvm::Error SdkDevice::runCompiler(const Program &program, const std::string &folder) {
+  if (llvm::Error error = writeScripts(folder))
+    return error;
+  for (const abi::WaferFile &file : program.sources)
+    if (llvm::Error error = writeFile(folder + "/" + file.name, file.text))
       return error;
+  std::vector<std::string> words = compilerWords;
+  words.insert(words.end(), {"layout.csl", "-o", "out"});
+  llvm::append_range(words, program.arguments);
+  llvm::Expected<std::unique_ptr<Command>> compiler = workspace->start(folder, words);
+  if (!compiler)
+    return compiler.takeError();
+  llvm::Error error = (*compiler)->finish(program.kernel + ": compiling the CSL");
+  if (!error)
+    return fs::is_directory(folder + "/out") ? llvm::Error::success()
+                                             : failure(words[0] + " ended without any output");
+  std::string message = toString(std::move(error));
+  return StringRef(message).contains(outOfMemory) ? writeFile(folder + "/out" + tooLargeMark, "")
+                                                  : failure(message);
+}
 
-  StringRef address = std::getenv("TESSERA_CMADDR");
-  std::vector<std::string> script{"run.py", "--name", "out", "--images", "."};
-  if (!address.empty())
-    script.push_back("--cmaddr=" + address.str());
-  if (llvm::Error error = runCommand(folder, "cslc", compilerArguments(job, !address.empty())))
-    return error;
-  if (llvm::Error error = runCommand(folder, "cs_python", script))
+llvm::Expected<Compilation> SdkDevice::compile(const Program &program) {
+  if (!workspace)
+    if (llvm::Error error = open())
+      return error;
+  std::string folder = workspace->path + "/" + program.key, output = folder + "/out";
+  Compilation compilation{.wasCached = fs::exists(output)};
+  if (!compilation.wasCached)
+    if (llvm::Error error = restoreOrMake(keyOf({program.key, compilerIdentity}), output, [&] {
+                              return runCompiler(program, folder);
+                            }).moveInto(compilation.wasCached))
+      return error;
+  compilation.fits = !fs::exists(output + tooLargeMark);
+  return compilation;
+}
+
+llvm::Error SdkDevice::ask(llvm::json::Object request, StringRef activity) {
+  return server->ask(formatv("{0}", llvm::json::Value(std::move(request))),
+                     formatv("{0}: {1} {2}x{3} PEs of {4}", kernel, activity, rectangle.width,
+                             rectangle.height, place));
+}
+
+llvm::Error SdkDevice::load(const Program &program) {
+  if (!server) {
+    if (llvm::Error error = writeScripts(workspace->path))
+      return error;
+    if (llvm::Error error = workspace->start(workspace->path, serverWords).moveInto(server))
+      return error;
+  }
+  kernel = program.kernel;
+  rectangle = program.rectangle;
+  llvm::json::Array what{program.key + "/out", rectangle.width, rectangle.height};
+  return ask(llvm::json::Object{{"load", std::move(what)}}, "loading");
+}
+
+llvm::Error SdkDevice::run(Step &step) {
+  llvm::json::Array inputs;
+  for (auto &[symbol, image] : step.inputs) {
+    if (llvm::Error error = writeFile(workspace->path + "/" + symbol + ".in", bytesOf(image)))
+      return error;
+    inputs.push_back(symbol);
+    image = {};
+  }
+  llvm::json::Object outputs;
+  for (const auto &[symbol, image] : step.outputs)
+    outputs[symbol] = image.size();
+  llvm::json::Object request{{"function", step.function},
+                             {"inputs", std::move(inputs)},
+                             {"outputs", std::move(outputs)},
+                             {"resumes", step.resumes}};
+  if (llvm::Error error = ask(std::move(request), "running on"))
     return error;
 
-  for (auto &[symbol, image] : job.outputs) {
-    auto read = llvm::MemoryBuffer::getFile(folder + "/" + symbol + ".result");
-    if (!read || (*read)->getBufferSize() != bytesOf(image).size())
-      return failure("cs_python ended without the contents of '" + symbol + "'");
+  for (auto &[symbol, image] : step.outputs) {
+    std::string path = workspace->path + "/" + symbol + ".out";
+    auto read = llvm::MemoryBuffer::getFile(path);
+    if (!read || (*read)->getBufferSize() != bytesOf(image).size() || fs::remove(path))
+      return failure("the SDK did not return the contents of '" + symbol + "'");
     std::memcpy(image.data(), (*read)->getBufferStart(), (*read)->getBufferSize());
   }
   return llvm::Error::success();
+}
+
+std::unique_ptr<Device> createSdkDevice(StringRef address) {
+  std::vector<std::string> server{"cs_python", "device.py"};
+  if (!address.empty())
+    server.push_back("--cmaddr=" + address.str());
+  return std::make_unique<SdkDevice>(std::vector<std::string>{"cslc"}, server,
+                                     address.empty() ? "the SDK's simulator" : address);
+}
+
+std::unique_ptr<Device> createApplianceDevice() {
+  std::vector<std::string> script{"python3", "-u", "appliance.py"};
+  return std::make_unique<SdkDevice>(script, script, "the appliance");
 }
 
 } // namespace tessera::runtime

@@ -20,31 +20,56 @@ static llvm::Error copy(sim::Simulator &device, const std::string &symbol, Image
   return queued ? check(device.wait()) : check(queued);
 }
 
-llvm::Error runOnSimulator(Job &job) {
-  sim::CompileOptions options;
-  options.arch = job.kernel.target == "wse2" ? sim::Arch::Wse2 : sim::Arch::Wse3;
-  options.params = job.params;
-  options.strict = true;
-  for (const abi::WaferFile &file : job.files)
-    options.files[file.name] = file.text;
-  auto compiled = sim::Simulator::compile(options);
-  if (!compiled)
-    return check(compiled);
-  sim::Simulator &device = **compiled;
+namespace {
 
-  for (auto &[symbol, image] : job.inputs) {
-    if (llvm::Error error = copy(device, symbol, image, true))
-      return error;
-    image = {};
+class SimulatedDevice final : public Device {
+public:
+  llvm::Expected<Compilation> compile(const Program &program) override {
+    sim::CompileOptions options;
+    options.arch = program.target == "wse2" ? sim::Arch::Wse2 : sim::Arch::Wse3;
+    options.params = program.params;
+    options.strict = true;
+    for (const abi::WaferFile &file : program.sources)
+      options.files[file.name] = file.text;
+    // A large fabric takes gigabytes, so there are never two.
+    simulator.reset();
+    auto compiled = sim::Simulator::compile(options);
+    if (compiled) {
+      simulator = std::move(*compiled);
+      return Compilation();
+    }
+    if (llvm::StringRef(compiled.error()).contains(outOfMemory))
+      return Compilation{.fits = false};
+    return check(compiled);
   }
-  if (llvm::Error error = check(device.launch(job.kernel.entry)))
-    return error;
-  if (llvm::Error error = check(device.wait()))
-    return error;
-  for (auto &[symbol, image] : job.outputs)
-    if (llvm::Error error = copy(device, symbol, image, false))
+
+  llvm::Error load(const Program &) override { return llvm::Error::success(); }
+
+  llvm::Error run(Step &step) override {
+    for (auto &[symbol, image] : step.inputs) {
+      if (llvm::Error error = copy(*simulator, symbol, image, true))
+        return error;
+      image = {};
+    }
+    if (llvm::Error error = check(simulator->launch(step.function)))
       return error;
-  return check(device.stop());
-}
+    if (llvm::Error error = check(simulator->wait()))
+      return error;
+    for (auto &[symbol, image] : step.outputs)
+      if (llvm::Error error = copy(*simulator, symbol, image, false))
+        return error;
+    // This only checks that no wavelet is left to disturb the next step.
+    return check(simulator->stop());
+  }
+
+  llvm::Error stop() override { return llvm::Error::success(); }
+
+private:
+  std::unique_ptr<sim::Simulator> simulator;
+};
+
+} // namespace
+
+std::unique_ptr<Device> createSimulatedDevice() { return std::make_unique<SimulatedDevice>(); }
 
 } // namespace tessera::runtime

@@ -61,12 +61,6 @@ __attribute__((tessera_stencil)) void heat(double *u, double *v, long nx, long n
 // RUN: not env TESSERA_WSE=sdk TMPDIR=%t.tmp PATH=%t.bin %t 4 4 4 1 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=MISSING
 // MISSING: tessera: heat: error: TESSERA_WSE=sdk needs 'cslc' on PATH
-// RUN: printf '#!/bin/sh\necho "$@"\n' > %t.bin/cslc
-// RUN: printf '#!/bin/sh\necho "$@"; exit 3\n' > %t.bin/cs_python && chmod +x %t.bin/*
-// RUN: not env TESSERA_WSE=sdk TESSERA_CMADDR=mock TMPDIR=%t.tmp PATH=%t.bin %t 4 4 4 1 2>&1 \
-// RUN:   | FileCheck %s --check-prefix=FAILING
-// FAILING: tessera: heat: error: cs_python failed (status 3):
-// FAILING-NEXT: run.py {{.*}} --cmaddr=mock
 // RUN: rmdir %t.tmp
 
 int main(int argc, char **argv) {
