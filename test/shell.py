@@ -2,7 +2,7 @@
 """Stands in for bash under lit, so that any command that fails ends the test.
 
 lit joins RUN lines with `&&`, which switches `set -e` off. In a loop or a function, only the last
-command could then fail. This runs each line on its own, and refuses the forms that `set -e` ignores.
+command could then fail. This runs each line alone, and refuses the forms that `set -e` ignores.
 """
 import os
 import re
