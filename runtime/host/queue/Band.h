@@ -51,6 +51,9 @@ public:
   const Index rank;
   Index stageCount = 0, wideStages = 0, islandCount = 0;
   Buffers buffers;
+  /// For the summary, in nanoseconds.
+  bool isTimed = false;
+  Index inIslands = 0;
 
 private:
   struct Island {
@@ -78,7 +81,7 @@ private:
   bool settle(const Buffer &buffer, const Box &cells, bool writes);
   Index dimensionToCut(const Box &cells);
   /// Runs the islands from `first` on, in one stage.
-  void peel(const Stage &stage, Index first) const;
+  void peel(const Stage &stage, Index first);
   /// Runs the points of a box that lie in none of the islands `among`.
   void runOutside(const Stage &stage, Box box, Range among, Call &call) const;
   void runPoints(const Stage &stage, const Box &box, Call &call) const;

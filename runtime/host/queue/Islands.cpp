@@ -1,5 +1,6 @@
 // Runs the parts of waiting stages that a touch needs now.
 #include "runtime/host/Settings.h"
+#include "runtime/host/Summary.h"
 #include "runtime/host/queue/Band.h"
 
 #include <algorithm>
@@ -110,7 +111,7 @@ bool Band::settle(const Buffer &buffer, const Box &cells, bool writes) {
 
 /// A few slices at a time go through all islands, since the end of a row adjoins the start of the
 /// next.
-void Band::peel(const Stage &stage, Index first) const {
+void Band::peel(const Stage &stage, Index first) {
   struct Job {
     const Band &band;
     const Stage &stage;
@@ -133,10 +134,12 @@ void Band::peel(const Stage &stage, Index first) const {
           band.runOutside(stage, part, {0, number}, call);
       }
   };
+  Index began = isTimed ? nanoseconds() : 0;
   if (threads > 1 && rank > 1)
     team()->run(threads, work, &job);
   else
     work(&job, 0, 1);
+  inIslands += isTimed ? nanoseconds() - began : 0;
 }
 
 void Band::runOutside(const Stage &stage, Box box, Range among, Call &call) const {

@@ -1,5 +1,6 @@
 // Decides which sweeps wait, and when a band ends.
 #include "runtime/host/Settings.h"
+#include "runtime/host/Summary.h"
 #include "runtime/host/queue/Band.h"
 
 #include <algorithm>
@@ -22,11 +23,30 @@ struct OpenBand : Band {
 
 OpenBand *bandOf(const Queue &queue) { return static_cast<OpenBand *>(queue.pending); }
 
+/// Gives the loop its row in the summary. Blame goes by majority vote.
+void tally(Queue &queue, const char *place, Index inTiles, Index inIslands) {
+  abi::Tally &row = queue.site->tally;
+  abi::add(row.calls, std::exchange(queue.steps, 0));
+  abi::add(row.bands), abi::add(row.inSweeps, inTiles + inIslands), abi::add(row.inIslands, inIslands);
+  listInSummary(row);
+  if (!place)
+    return;
+  abi::add(row.bandsCutShort);
+  if (__atomic_load_n(&row.blame, __ATOMIC_RELAXED) <= 0)
+    __atomic_store_n(&row.blamed, place, __ATOMIC_RELAXED);
+  abi::add(row.blame, __atomic_load_n(&row.blamed, __ATOMIC_RELAXED) == place ? 1 : -1);
+}
+
 /// `place` is null if the band ends by choice.
 void flush(Queue &queue, const char *place) {
   OpenBand *band = bandOf(queue);
   int latestError = errno;
+  Index began = band->isTimed ? nanoseconds() : 0;
+  if (settings().show && band->stageCount > 0)
+    say("queue", "%ld stages, %ld islands", band->stageCount, band->islandCount);
   band->run();
+  if (band->isTimed && band->stageCount > 0)
+    tally(queue, place, nanoseconds() - began, band->inIslands);
   if (latestError != band->error)
     errno = latestError;
   // A lone sweep gains nothing by waiting.
@@ -67,6 +87,7 @@ bool append(Queue &queue, const Program &program, const Sweep &sweep) {
     if (!memory)
       return false;
     queue.pending = new (memory) OpenBand({touch, flush, copy}, sweep.rank);
+    bandOf(queue)->isTimed = logSetting() == Log::Summary;
     if (!bandOf(queue)->append(queue, program, sweep)) {
       flush(queue, place);
       return false;

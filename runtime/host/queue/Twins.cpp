@@ -40,6 +40,7 @@ void tesseraFlush(Queue *queue, const char *place) {
             .isActive = true,
             .credit = firstCredit,
             .stepsLeft = far,
+            .steps = 1,
             .frameBottom = static_cast<const char *>(__builtin_frame_address(0)),
             .frameTop = frameTop};
   return true;
