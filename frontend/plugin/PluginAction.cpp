@@ -74,12 +74,6 @@ std::unique_ptr<ASTConsumer> attach(const std::shared_ptr<Compilation> &compilat
     codegen.setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
     compilation->addedLocations = true;
   }
-  // Sanitizers and profiles are to see the user's own code.
-  compilation->twins.makesTwins = compiler.getLangOpts().Sanitize.empty() &&
-                                  !codegen.hasProfileClangInstr() && !codegen.hasProfileIRInstr() &&
-                                  codegen.CoverageNotesFile.empty() &&
-                                  !codegen.InstrumentFunctions;
-  compilation->twins.hasVectorMaths = codegen.getVecLib() != llvm::driver::VectorLibrary::NoLibrary;
   codegen.PassBuilderCallbacks.emplace_back(
       [compilation](llvm::PassBuilder &builder) { addToPipeline(builder, compilation); });
 

@@ -19,12 +19,6 @@ set(sources
   Shear.cpp
   Summary.cpp
   Tiles.cpp
-  queue/Append.cpp
-  queue/Buffers.cpp
-  queue/Islands.cpp
-  queue/Offer.cpp
-  queue/Replay.cpp
-  queue/Twins.cpp
 )
 
 # It must link in a C program, so it uses nothing of the C++ library but its headers. Users' builds
@@ -36,8 +30,7 @@ set(flags -std=c++20 -Os -fPIC -fopenmp -fno-exceptions -fno-rtti -fno-threadsaf
 
 set(parts)
 foreach(source ${sources})
-  string(REPLACE / - part ${source})
-  set(part ${CMAKE_CURRENT_BINARY_DIR}/${part}.bc)
+  set(part ${CMAKE_CURRENT_BINARY_DIR}/${source}.bc)
   add_custom_command(
     OUTPUT ${part} DEPENDS ${source} DEPFILE ${part}.d VERBATIM
     COMMAND ${LLVM_TOOLS_BINARY_DIR}/clang++ ${flags} -Wall -Wextra -Wno-unused-parameter

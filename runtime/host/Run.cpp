@@ -111,7 +111,6 @@ Index runSweeps(const Program &program, Range steps, Index threads, bool &stoppe
       if (pointsOf(sweep) == 0)
         continue;
       std::copy_n(sweep.box, maxRank, call.box);
-      call.sweep = &sweep - program.sweeps;
       if (threads > 1 && sweep.free && (cyclesOf(sweep) >= 2 * cyclesPerThread || settings().eager))
         runShared(program, sweep, call, threads);
       else
@@ -129,14 +128,9 @@ Index runSweeps(const Program &program, Index threads) {
   return runSweeps(program, {0, program.steps}, threads, stopped);
 }
 
-static double cyclesOf(const Program &program) {
-  return double(cyclesOfStep(program)) * double(program.steps);
-}
-
 /// Threads are started only once the work done without them would have paid for that.
-Index threadsFor(const Program &program) {
+static Index threadsFor(const Program &program, double cycles) {
   static std::atomic<Index> doneAlone;
-  double cycles = cyclesOf(program);
   if (!program.team)
     return 1;
   if (!settings().eager && cycles < cyclesToStartThreads) {
@@ -172,11 +166,12 @@ Index tesseraHostAllowsInline() {
   return alwaysInline.load(std::memory_order_relaxed) || settingsAllowInline();
 }
 
-[[gnu::noinline]] Index tesseraHostRun(const Program *program) {
+Index tesseraHostRun(const Program *program) {
   if (program->steps <= 0)
     return 0;
-  Index threads = threadsFor(*program);
-  if (program->runTiles && (cyclesOf(*program) >= cyclesToPlan || settings().eager))
+  double cycles = double(cyclesOfStep(*program)) * double(program->steps);
+  Index threads = threadsFor(*program, cycles);
+  if (program->runTiles && (cycles >= cyclesToPlan || settings().eager))
     return program->runTiles(program, threads);
   return runSweeps(*program, threads);
 }
