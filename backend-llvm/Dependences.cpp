@@ -268,14 +268,16 @@ bool Tiling::isList(SweepOp sweep) const {
   return isComputed;
 }
 
-std::vector<AccessGroup> Tiling::groupsOf(SweepOp sweep) const {
+std::vector<AccessGroup> Tiling::groupsOf(SweepOp sweep, bool ignoredByTiles) const {
   std::vector<AccessGroup> groups;
   for (const stencil::Access &access : stencil::accessesOf(sweep)) {
     bool isStepped = llvm::any_of(access.subscripts, [](const Subscript &subscript) {
       return subscript.kind == Subscript::Stepped;
     });
-    if (access.subscripts.size() != gridRank || (isStepped && isPrivate(access.field)) ||
-        (sweep.getRank() < gridRank && !isWritten(access.field)))
+    bool isIgnored = access.subscripts.size() != gridRank ||
+                     (isStepped && isPrivate(access.field)) ||
+                     (sweep.getRank() < gridRank && !isWritten(access.field));
+    if (isIgnored != ignoredByTiles)
       continue;
     Distance offsets = llvm::map_to_vector<3>(access.subscripts, std::mem_fn(&Subscript::offset));
     auto group = llvm::find_if(groups, [&](const AccessGroup &group) {

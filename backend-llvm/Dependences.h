@@ -58,8 +58,9 @@ public:
   unsigned rank() const { return gridRank; }
   bool isWritten(mlir::Value field) const;
 
-  /// The accesses that the runtime needs, with the one that best places the sweep first.
-  std::vector<AccessGroup> groupsOf(stencil::SweepOp sweep) const;
+  /// The accesses that the runtime needs, with the one that best places the sweep first; or else
+  /// all the others.
+  std::vector<AccessGroup> groupsOf(stencil::SweepOp sweep, bool ignoredByTiles = false) const;
 
   /// See `Sweep::locate`.
   bool isList(stencil::SweepOp sweep) const;

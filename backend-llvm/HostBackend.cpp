@@ -95,8 +95,11 @@ HostKernel compileForHost(mlir::Operation *module, const HostOptions &options) {
     if (part.empty()) {
       function.addRetAttr(Attribute::ZExt); // a C++ bool
       for_each(function, cutRunOfStores);
+      if (lowered.module->getFunction("tesseraHostRun"))
+        function.addFnAttr(timeLoopAttribute);
       continue;
     }
+    function.addFnAttr(runtimeAttribute);
     function.setName(name + part.str());
     function.setLinkage(GlobalValue::InternalLinkage);
   }
@@ -125,6 +128,7 @@ static void retarget(Function &function, const Triple &target) {
 static void defineFloatMode(Module &support) {
   Function *get = support.getFunction("tesseraHostFloatMode");
   Function *set = support.getFunction("tesseraHostSetFloatMode");
+  cantFail(get->materialize()), cantFail(set->materialize());
   if (support.getTargetTriple().isAArch64()) {
     IRBuilder<> builder(get->front().getTerminator());
     get->front().getTerminator()->setOperand(
@@ -136,30 +140,60 @@ static void defineFloatMode(Module &support) {
     function->setLinkage(GlobalValue::InternalLinkage);
 }
 
-void linkHostSupport(Module &module, const HostOptions &options) {
+/// Its calls must stay where they are until the twins are made, and hinder nothing else.
+static void declareQueueMarker(Module &support) {
+  Function &marker = *support.getFunction(queueMarker);
+  marker.deleteBody();
+  marker.setMemoryEffects(MemoryEffects::inaccessibleMemOnly());
+  marker.setWillReturn();
+}
+
+const std::string &runtimeEdition() {
+  static const std::string hash =
+      utohexstr(xxh3_64bits(StringRef(hostSupportBitcode().data(), hostSupportBitcode().size())));
+  return hash;
+}
+
+void linkHostSupport(Module &module) {
   std::span<const char> bitcode = hostSupportBitcode();
-  std::unique_ptr<Module> support = cantFail(parseBitcodeFile(
+  std::unique_ptr<Module> support = cantFail(getLazyBitcodeModule(
       {StringRef(bitcode.data(), bitcode.size()), "tessera host support"}, module.getContext()));
+  cantFail(support->materializeMetadata());
   adopt(*support, module);
   defineFloatMode(*support);
-  for (Function &function : *support)
-    if (!function.isIntrinsic())
-      retarget(function, module.getTargetTriple());
+  declareQueueMarker(*support);
+  support->getFunction("tesseraHostRun")->addFnAttr(timeLoopAttribute);
+  support->getFunction(queueMarker)->addFnAttr(runtimeAttribute);
 
-  // Objects from two builds of Tessera can meet in one program, and each needs its own runtime.
-  std::string edition = "." + utohexstr(xxh3_64bits(StringRef(bitcode.data(), bitcode.size())));
-  auto share = [&](Module &linked, const StringSet<> &names) {
-    for (StringRef name : names.keys()) {
-      auto *object = dyn_cast_if_present<GlobalObject>(linked.getNamedValue(name));
-      if (!object || object->isDeclaration() || object->hasLocalLinkage())
-        continue;
-      object->setName(name + edition);
-      object->setLinkage(GlobalValue::LinkOnceODRLinkage);
-      object->setVisibility(GlobalValue::HiddenVisibility);
-      object->setComdat(linked.getOrInsertComdat(object->getName()));
+  for (GlobalObject &object : support->global_objects()) {
+    auto *function = dyn_cast<Function>(&object);
+    if (function && !function->isIntrinsic())
+      retarget(*function, module.getTargetTriple());
+    if (object.isDeclaration())
+      continue;
+    if (function)
+      function->addFnAttr(runtimeAttribute);
+    else
+      cast<GlobalVariable>(object).addAttribute(runtimeAttribute);
+    if (object.hasLocalLinkage())
+      continue;
+    // The user's own copy of an inline function of the C++ library stays the user's.
+    std::string name = (object.getName() + "." + runtimeEdition()).str();
+    if (GlobalValue *wanted = module.getNamedValue(object.getName());
+        wanted && wanted->isDeclaration() && object.getName().starts_with("tessera")) {
+      if (GlobalValue *linked = module.getNamedValue(name))
+        wanted->replaceAllUsesWith(linked), wanted->eraseFromParent();
+      else
+        wanted->setName(name);
     }
-  };
-  if (Linker::linkModules(module, std::move(support), Linker::LinkOnlyNeeded, share))
+    object.setName(name);
+    if (!object.hasWeakLinkage())
+      object.setVisibility(GlobalValue::HiddenVisibility);
+    object.setLinkage(object.hasWeakLinkage() ? GlobalValue::WeakAnyLinkage
+                                              : GlobalValue::LinkOnceODRLinkage);
+    object.setComdat(support->getOrInsertComdat(name));
+  }
+  if (Linker::linkModules(module, std::move(support), Linker::LinkOnlyNeeded))
     report_fatal_error("tessera: cannot link the host runtime");
 }
 

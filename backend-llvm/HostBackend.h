@@ -42,7 +42,18 @@ HostKernel compileForHost(mlir::Operation *module, const HostOptions &options);
 void cutRunOfStores(llvm::BasicBlock &block);
 
 /// Links in, as hidden `linkonce_odr` symbols, the functions of runtime/host/ that the module
-/// declares. Call it once, after the last kernel, for either target.
-void linkHostSupport(llvm::Module &module, const HostOptions &options);
+/// declares. Call it after the last kernel, for either target, and after any later additions.
+void linkHostSupport(llvm::Module &module);
+
+/// A hash of the runtime. Objects from two builds of Tessera can meet in one program, and each
+/// needs its own.
+const std::string &runtimeEdition();
+
+/// On the runtime's functions and variables, and on the functions that only it calls.
+constexpr llvm::StringLiteral runtimeAttribute = "tessera-runtime";
+/// On the functions that run a kernel's time loop.
+constexpr llvm::StringLiteral timeLoopAttribute = "tessera-time-loop";
+/// `linkHostSupport` leaves this undefined: see runtime/host/queue/Queue.h.
+constexpr llvm::StringLiteral queueMarker = "tesseraCurrentQueue";
 
 } // namespace tessera::host

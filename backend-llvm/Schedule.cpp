@@ -66,7 +66,8 @@ private:
   }
 
   Value runsInline() {
-    func::FuncOp allows = declare("tesseraHostAllowsInline", {}, getIndexType());
+    func::FuncOp allows =
+        declare(loop ? "tesseraHostAllowsInline" : "tesseraQueueAllowsInline", {}, getIndexType());
     Value isAllowed = valueOrZero(isTiny(*this, phase, context.target), getIndexType(),
                                   [&] { return func::CallOp::create(*this, allows).getResult(0); });
     return less(index(0), isAllowed);
@@ -80,7 +81,8 @@ private:
     writeSweeps();
     writeFields();
     writeScalars();
-    func::FuncOp run = declare("tesseraHostRun", bytePointerType(), getIndexType());
+    func::FuncOp run =
+        declare(loop ? "tesseraHostRun" : "tesseraQueueRun", bytePointerType(), getIndexType());
     return readResults(func::CallOp::create(*this, run, program).getResult(0));
   }
 
@@ -165,17 +167,23 @@ private:
     put(record, offsetof(Sweep, block), shape.block);
     put(record, offsetof(Sweep, cycles), shape.cycles);
     put(record, offsetof(Sweep, prefetches), shape.prefetches);
-    if (!hasTiles() || isOccasional)
+    if (loop && (!hasTiles() || isOccasional))
       return;
 
     std::vector<AccessGroup> groups = tiling.groupsOf(sweep);
+    putFunction(record, offsetof(Sweep, locate),
+                hasTiles() && tiling.isList(sweep) ? outliner.outlineLocate(sweep, groups)
+                                                   : nullptr);
+    put(record, offsetof(Sweep, accessCount), groups.size());
+    if (!loop) {
+      std::vector<AccessGroup> others = tiling.groupsOf(sweep, /*ignoredByTiles=*/true);
+      put(record, offsetof(Sweep, otherAccessCount), others.size());
+      llvm::append_range(groups, others);
+    }
     Value accesses = records(groups.size() * sizeof(Access));
     for (auto [position, group] : llvm::enumerate(groups))
       writeAccess(offset(accesses, position * sizeof(Access)), group);
-    putFunction(record, offsetof(Sweep, locate),
-                tiling.isList(sweep) ? outliner.outlineLocate(sweep, groups) : nullptr);
     put(record, offsetof(Sweep, accesses), accesses);
-    put(record, offsetof(Sweep, accessCount), groups.size());
   }
 
   void writeAccess(Value record, const AccessGroup &group) {
@@ -292,6 +300,7 @@ private:
     for (auto [position, value] : llvm::enumerate(outliner.invariants))
       put(invariants, position * sizeof(Slot), value);
     put(program, offsetof(Program, invariants), invariants);
+    put(program, offsetof(Program, invariantCount), outliner.invariants.size());
   }
 
   /// What the phase gives besides its count of steps.

@@ -6,6 +6,7 @@ add_subdirectory(marks)
 add_subdirectory(plugin)
 add_subdirectory(prepare)
 add_subdirectory(rules)
+add_subdirectory(twins)
 
 get_property(core GLOBAL PROPERTY TESSERA_CORE_LIBRARIES)
 get_property(frontend GLOBAL PROPERTY TESSERA_FRONTEND_LIBRARIES)

@@ -18,6 +18,12 @@ struct Tally {
   /// Why the first fallback happened.
   char reason[128];
 
+  /// For a loop whose sweeps wait in a queue. Its calls are its steps.
+  std::int64_t bands, inIslands;
+  /// What ended most of the bands that did not end by choice, and by how many it leads.
+  const char *blamed;
+  std::int64_t blame, bandsCutShort;
+
   /// The rest belongs to the table.
   std::int64_t isListed;
   Tally *next;

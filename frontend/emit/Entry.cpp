@@ -45,17 +45,26 @@ public:
       verifier.emplace(site, evaluate, *spec.verifyWithin);
     if (!plan.series.empty())
       tables = evaluate.variable(ConstantPointerNull::get(builder.getPtrTy()));
+    Value *mayWait = plan.step || spec.isWafer ? builder.getFalse() : site.mayWait();
+    if (spec.isPointwise)
+      site.skipUnless(mayWait);
     if (!spec.isWafer &&
         findPart(allValues(), [](Ex part) { return part->type->isFloatingPointTy(); }))
       refuseTraps(site, evaluate);
 
     Ex points = pointsOfStep(plan);
     loadScalars(points);
+    if (spec.isPointwise)
+      site.skipUnless(
+          evaluate.call("tesseraWantsPointwise", builder.getInt32Ty(),
+                        {evaluate(points),
+                         builder.getInt32(any_of(plan.sweeps, std::mem_fn(&Sweep::isShared)))}));
     if (plan.step) {
       loadScalars(controlOf(plan));
       evaluate.stepCount = countSteps(evaluate, plan.checks);
     }
-    site.begin(evaluate(points), plan.step ? evaluate.stepCount : builder.getInt64(1), mayChoose());
+    site.begin(evaluate(points), plan.step ? evaluate.stepCount : builder.getInt64(1),
+               mayChoose(mayWait));
 
     loadScalars(allValues());
     Instruction *tooManySteps = plan.step ? limitSteps() : nullptr;
@@ -79,9 +88,10 @@ public:
 
 private:
   /// Whether the net may give this call to the original. If not, the call has no part in its
-  /// trials.
-  Value *mayChoose() {
-    return builder.getInt1(!spec.isWafer && !spec.verifyWithin && suitsNet(plan));
+  /// trials. A sweep that waits cannot be timed.
+  Value *mayChoose(Value *mayWait) {
+    return !spec.isWafer && !spec.verifyWithin && suitsNet(plan) ? builder.CreateIsNull(mayWait)
+                                                                 : builder.getFalse();
   }
 
   /// The kernel skips the place where the life of a variable would have started, though it or the

@@ -12,6 +12,8 @@ namespace tessera::lift {
 struct EntrySpec {
   std::string name;
   bool isMarked = false, isWafer = false;
+  /// It uses no neighbours and nobody marked it, so it runs only where it can wait for stencils.
+  bool isPointwise = false;
   /// To run both versions: the relative difference that is allowed between them.
   std::optional<double> verifyWithin;
   /// The kernel's scalar arguments; null for the number of steps.

@@ -51,6 +51,12 @@ Constant *Site::text(const Twine &content) {
   return known;
 }
 
+Constant *Site::place() {
+  Place where = region.where;
+  return where ? text(sys::path::filename(where->getFilename()) + ":" + Twine(where->getLine()))
+               : text("");
+}
+
 Value *Site::hasBit(Value *bits, int bit) {
   return builder.CreateIsNotNull(builder.CreateAnd(bits, bit));
 }
@@ -67,6 +73,14 @@ void Site::continueUnless(Value *condition, BasicBlock *otherwise) {
   BasicBlock *next = newBlock();
   builder.CreateCondBr(condition, otherwise, next,
                        MDBuilder(builder.getContext()).createUnlikelyBranchWeights());
+  builder.SetInsertPoint(next);
+}
+
+Value *Site::mayWait() { return evaluate.call("tesseraMayWait", builder.getInt32Ty(), place()); }
+
+void Site::skipUnless(Value *isWanted) {
+  BasicBlock *next = newBlock();
+  builder.CreateCondBr(builder.CreateIsNull(isWanted), region.entry, next);
   builder.SetInsertPoint(next);
 }
 
@@ -164,15 +178,11 @@ void Site::initialiseRecord() {
       none_of(evaluate.plan.sweeps, [](const Sweep &sweep) { return sweep.isShared; }))
     addedThreads = cast<Constant>(
         module.getOrInsertFunction("omp_get_max_threads", builder.getInt32Ty()).getCallee());
-  Place where = region.where;
-  Constant *place =
-      where ? text(sys::path::filename(where->getFilename()) + ":" + Twine(where->getLine()))
-            : text("");
   StructType *type = recordType(builder);
   global->setInitializer(
       ConstantStruct::get(type, {list, builder.getInt64(fieldCount), builder.getInt64(spec.isWafer),
                                  builder.getInt64(spec.isMarked), addedThreads, text(spec.name),
-                                 place, Constant::getNullValue(type->elements().back())}));
+                                 place(), Constant::getNullValue(type->elements().back())}));
 }
 
 } // namespace tessera::lift

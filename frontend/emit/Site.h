@@ -14,6 +14,10 @@ public:
   /// Takes over the edge into the region, and leaves the builder there.
   Site(const Region &region, const EntrySpec &spec, Evaluator &evaluate);
 
+  /// Not zero in a twin, where sweeps go to a queue.
+  llvm::Value *mayWait();
+  /// Leaves the call to the original without a word, if the value is zero. Comes before `begin`.
+  void skipUnless(llvm::Value *isWanted);
   /// Lets the runtime choose a version, and goes on if that is the kernel.
   void begin(llvm::Value *points, llvm::Value *steps, llvm::Value *mayChoose);
   /// Runs the original instead if the condition holds, and says why.
@@ -46,6 +50,7 @@ public:
 private:
   llvm::BasicBlock *newBlock();
   llvm::Constant *text(const llvm::Twine &content);
+  llvm::Constant *place();
   llvm::Value *hasBit(llvm::Value *bits, int bit);
   void continueUnless(llvm::Value *condition, llvm::BasicBlock *otherwise);
   void endIfWatched(llvm::Value *taken, bool ranOriginal);

@@ -173,7 +173,7 @@ KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan
 
 void KernelCompiler::finish() {
   if (lastUser)
-    host::linkHostSupport(module, {lastUser, compilation.usesOpenMp});
+    host::linkHostSupport(module);
 }
 
 } // namespace tessera::lift

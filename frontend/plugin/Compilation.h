@@ -5,6 +5,7 @@
 #include "frontend/plugin/Diagnostics.h"
 #include "frontend/plugin/Options.h"
 #include "frontend/rules/Rules.h"
+#include "frontend/twins/Twins.h"
 
 namespace tessera {
 
@@ -25,6 +26,10 @@ struct Compilation {
   llvm::raw_ostream *dumpTo = &llvm::errs();
   /// How many have been compiled.
   unsigned kernels = 0;
+
+  /// Whether any function is marked, or is there for `auto` to look at.
+  bool hasStencilMarks = false;
+  twins::Request twins;
 
   /// The plugin, not the user, turned on source locations in the IR.
   bool addedLocations = false;

@@ -16,17 +16,19 @@ namespace tessera {
 namespace {
 
 struct TesseraPass : PassInfoMixin<TesseraPass> {
-  explicit TesseraPass(std::shared_ptr<Compilation> compilation)
-      : compilation(std::move(compilation)) {}
+  using Step = void(Compilation &, Module &);
+  TesseraPass(std::shared_ptr<Compilation> compilation, Step *step)
+      : compilation(std::move(compilation)), step(step) {}
 
   PreservedAnalyses run(Module &module, ModuleAnalysisManager &analyses) {
-    transform(*compilation, module);
+    step(*compilation, module);
     return PreservedAnalyses::none();
   }
 
   static bool isRequired() { return true; }
 
   std::shared_ptr<Compilation> compilation;
+  Step *step;
 };
 
 using Replacements = DenseMap<MDNode *, MDNode *>;
@@ -77,6 +79,14 @@ void removeLocations(Module &module) {
       flags->addOperand(flag);
 }
 
+void addTwins(Compilation &compilation, Module &module) {
+  if (!compilation.hasStencilMarks)
+    return;
+  twins::makeTwins(module, compilation.twins);
+  if (compilation.addedLocations)
+    removeLocations(module);
+}
+
 } // namespace
 
 void transform(Compilation &compilation, Module &module) {
@@ -91,7 +101,14 @@ void transform(Compilation &compilation, Module &module) {
   });
   marks.remove_if([&](const auto &entry) { return !survivors[entry.first]; });
   liftStencils(compilation, module, marks);
-  if (compilation.addedLocations)
+
+  const Options &options = compilation.options;
+  compilation.hasStencilMarks = !marks.empty();
+  compilation.twins.isMarked =
+      any_of(marks.values(), [](const Marks &mark) { return mark.whole || !mark.loops.empty(); });
+  compilation.twins.makesTwins &= !options.targetsWafer() && !options.verify;
+  // Twins name their lines too.
+  if (compilation.addedLocations && !compilation.hasStencilMarks)
     removeLocations(module);
 }
 
@@ -100,14 +117,21 @@ void addToPipeline(PassBuilder &builder, std::shared_ptr<Compilation> compilatio
   if (compilation->compiler.getCodeGenOpts().DisableLLVMPasses) {
     builder.getPassInstrumentationCallbacks()->registerBeforeNonSkippedPassCallback(
         [compilation = std::move(compilation)](StringRef, const Any &unit) mutable {
-          if (const auto *module = any_cast<const Module *>(&unit); module && compilation)
-            transform(*std::exchange(compilation, nullptr), const_cast<Module &>(**module));
+          if (const auto *module = any_cast<const Module *>(&unit); module && compilation) {
+            for (TesseraPass::Step *step : {transform, addTwins})
+              step(*compilation, const_cast<Module &>(**module));
+            compilation = nullptr;
+          }
         });
     return;
   }
   builder.registerPipelineStartEPCallback(
-      [compilation = std::move(compilation)](ModulePassManager &passes, OptimizationLevel) {
-        passes.addPass(TesseraPass(compilation));
+      [compilation](ModulePassManager &passes, OptimizationLevel) {
+        passes.addPass(TesseraPass(compilation, transform));
+      });
+  builder.registerOptimizerEarlyEPCallback(
+      [compilation](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase) {
+        passes.addPass(TesseraPass(compilation, addTwins));
       });
 }
 

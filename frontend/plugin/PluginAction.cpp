@@ -3,6 +3,7 @@
 #include "frontend/marks/MarkConsumer.h"
 #include "frontend/plugin/Compilation.h"
 #include "frontend/plugin/Pipeline.h"
+#include "frontend/twins/MpiConstants.h"
 
 #include "clang/Basic/DiagnosticFrontend.h"
 #include "clang/Frontend/CompilerInstance.h"
@@ -74,6 +75,11 @@ std::unique_ptr<ASTConsumer> attach(const std::shared_ptr<Compilation> &compilat
     codegen.setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
     compilation->addedLocations = true;
   }
+  // Sanitizers and profiles are to see the user's own code.
+  compilation->twins.makesTwins = compiler.getLangOpts().Sanitize.empty() &&
+                                  !codegen.hasProfileClangInstr() && !codegen.hasProfileIRInstr() &&
+                                  codegen.CoverageNotesFile.empty() && !codegen.InstrumentFunctions;
+  compilation->twins.hasVectorMaths = codegen.getVecLib() != llvm::driver::VectorLibrary::NoLibrary;
   codegen.PassBuilderCallbacks.emplace_back(
       [compilation](llvm::PassBuilder &builder) { addToPipeline(builder, compilation); });
 
@@ -82,6 +88,7 @@ std::unique_ptr<ASTConsumer> attach(const std::shared_ptr<Compilation> &compilat
     consumers.push_back(std::make_unique<LocationOptionResetter>(codegen));
   consumers.push_back(rules::createConsumer(compilation));
   consumers.push_back(createMarkConsumer(*compilation));
+  consumers.push_back(twins::createMpiReader(compiler.getPreprocessor(), compilation->twins));
   return std::make_unique<MultiplexConsumer>(std::move(consumers));
 }
 

@@ -19,6 +19,13 @@ set(sources
   Shear.cpp
   Summary.cpp
   Tiles.cpp
+  queue/Append.cpp
+  queue/Buffers.cpp
+  queue/Islands.cpp
+  queue/Mpi.cpp
+  queue/Offer.cpp
+  queue/Replay.cpp
+  queue/Twins.cpp
 )
 
 # It must link in a C program, so it uses nothing of the C++ library but its headers. Users' builds
@@ -30,7 +37,8 @@ set(flags -std=c++20 -Os -fPIC -fopenmp -fno-exceptions -fno-rtti -fno-threadsaf
 
 set(parts)
 foreach(source ${sources})
-  set(part ${CMAKE_CURRENT_BINARY_DIR}/${source}.bc)
+  string(REPLACE / - part ${source})
+  set(part ${CMAKE_CURRENT_BINARY_DIR}/${part}.bc)
   add_custom_command(
     OUTPUT ${part} DEPENDS ${source} DEPFILE ${part}.d VERBATIM
     COMMAND ${LLVM_TOOLS_BINARY_DIR}/clang++ ${flags} -Wall -Wextra -Wno-unused-parameter

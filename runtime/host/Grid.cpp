@@ -50,6 +50,8 @@ Grid::Grid(const Program &program, Placement *placements)
     for (const Access &access : accessesOf(program.sweeps[sweep])) {
       for (Index step = 0; step < program.period; ++step) {
         const abi::Field *buffer = program.fieldsOn(step)[access.role];
+        if (!buffer)
+          continue;
         bool &seen = counted[numberOf(program, buffer)];
         pointBytes += seen ? 0 : buffer->cellBytes;
         seen = true;
@@ -80,11 +82,11 @@ void Grid::place(const Sweep &sweep, Placement &placement) const {
   }
 }
 
-Box Grid::cellsOf(const Access &access, const Range *points) const {
+Box cellsOf(const abi::Field &field, const Access &access, const Range *points) {
   Box cells{{{0, 1}, {0, 1}, {0, 1}}};
-  for (Index dim = 0; dim < program.rank; ++dim) {
+  for (Index dim = 0; dim < field.rank; ++dim) {
     const Reach &reach = access.reach[dim];
-    const abi::Dimension &bounds = program.fields[access.role]->dimensions[dim];
+    const abi::Dimension &bounds = field.dimensions[dim];
     if (reach.follows == Reach::unknown)
       cells[dim] = {bounds.lower, std::max(bounds.upper, bounds.lower + 1)};
     else if (reach.follows == Reach::fixed)
@@ -146,7 +148,10 @@ Index Grid::skewAxis(Index dim, Index steps, Skew *skews, Footprint *footprints)
       Front &stage = stages[sweep];
       for (Index pass = 0; pass < 2 && !placements[sweep].box.empty(); ++pass) {
         for (const Access &access : accessesOf(program.sweeps[sweep])) {
-          Index buffer = numberOf(program, program.fieldsOn(step)[access.role]);
+          const abi::Field *field = program.fieldsOn(step)[access.role];
+          if (!field)
+            continue;
+          Index buffer = numberOf(program, field);
           Range offsets = offsetsOf(sweep, access, dim);
           Index least = offsets.begin, greatest = offsets.end - 1;
           if (pass == 0) {
@@ -219,12 +224,13 @@ void Grid::skew(Index steps, Skew *skews, Footprint *footprints) const {
 
   for (const Sweep &sweep : sweepsOf(program)) {
     for (const Access &access : accessesOf(sweep)) {
-      // Finding a row behind a table reads the table, where a masked access may have no entry.
-      if (pointsOf(sweep) == 0 || (!access.certain && program.fields[access.role]->tables))
-        continue;
-      Box cells = cellsOf(access, sweep.box);
       for (Index step = 0; step < std::min(program.period, program.steps); ++step) {
-        Box &hull = footprints[numberOf(program, program.fieldsOn(step)[access.role])].cells;
+        const abi::Field *field = program.fieldsOn(step)[access.role];
+        // Finding a row behind a table reads the table, where a masked access may have no entry.
+        if (pointsOf(sweep) == 0 || !field || (!access.certain && field->tables))
+          continue;
+        Box cells = host::cellsOf(*field, access, sweep.box);
+        Box &hull = footprints[numberOf(program, field)].cells;
         for (Index dim = 0; dim < maxRank; ++dim)
           hull[dim] = hull[dim] | cells[dim];
       }

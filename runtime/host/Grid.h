@@ -75,6 +75,9 @@ struct Footprint {
   Box cells;
 };
 
+/// The hull of the cells that an access touches, from a box of its sweep's own dimensions.
+Box cellsOf(const abi::Field &field, const Access &access, const Range *points);
+
 class Grid {
 public:
   /// `placements` has room for each sweep.
@@ -90,6 +93,7 @@ public:
     Box points = box & placement.box;
     if (points.empty())
       return false;
+    call.sweep = sweep;
     for (Index dim = 0; dim < maxRank; ++dim)
       call.box[dim] = program.sweeps[sweep].box[dim];
     for (Index dim = 0; dim < maxRank; ++dim)
@@ -106,8 +110,9 @@ public:
       program.sweeps[sweep].run(&call);
   }
 
-  /// The hull of the cells that an access touches, from a box of its sweep's own dimensions.
-  Box cellsOf(const Access &access, const Range *points) const;
+  Box cellsOf(const Access &access, const Range *points) const {
+    return host::cellsOf(*program.fields[access.role], access, points);
+  }
 
   /// Of all buffers.
   Index bytes() const {

@@ -70,6 +70,8 @@ struct Call {
   /// Where a sweep keeps what it carries; numbered like `state`.
   Slot *accumulators;
   PrefetchCursor prefetch;
+  /// Its number in the program.
+  Index sweep;
 };
 
 /// The values that one subscript takes.
@@ -125,6 +127,8 @@ struct Sweep {
   /// The first access places the sweep in the grid.
   const Access *accesses;
   Index accessCount;
+  /// Without a time loop, those that tiles can ignore follow, for the queue.
+  Index otherAccessCount;
 };
 
 /// How to use several threads. `run` may start fewer than it is asked for.
@@ -142,11 +146,13 @@ struct Program {
   const Sweep *sweeps;
   Index sweepCount;
 
-  /// `period` rows of `roleCount` buffers; step t uses row t % period.
+  /// `period` rows of `roleCount` buffers; step t uses row t % period. In the queue's programs, a
+  /// sweep that a step leaves out has null ones.
   const abi::Field *const *fields;
   Index roleCount, period;
 
   const Slot *invariants;
+  Index invariantCount;
   Slot *state;
   /// What an accumulator starts from, when it holds a part of a reduction.
   const Slot *identities;

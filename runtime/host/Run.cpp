@@ -111,6 +111,7 @@ Index runSweeps(const Program &program, Range steps, Index threads, bool &stoppe
       if (pointsOf(sweep) == 0)
         continue;
       std::copy_n(sweep.box, maxRank, call.box);
+      call.sweep = &sweep - program.sweeps;
       if (threads > 1 && sweep.free && (cyclesOf(sweep) >= 2 * cyclesPerThread || settings().eager))
         runShared(program, sweep, call, threads);
       else
@@ -128,9 +129,14 @@ Index runSweeps(const Program &program, Index threads) {
   return runSweeps(program, {0, program.steps}, threads, stopped);
 }
 
+static double cyclesOf(const Program &program) {
+  return double(cyclesOfStep(program)) * double(program.steps);
+}
+
 /// Threads are started only once the work done without them would have paid for that.
-static Index threadsFor(const Program &program, double cycles) {
+Index threadsFor(const Program &program) {
   static std::atomic<Index> doneAlone;
+  double cycles = cyclesOf(program);
   if (!program.team)
     return 1;
   if (!settings().eager && cycles < cyclesToStartThreads) {
@@ -166,12 +172,11 @@ Index tesseraHostAllowsInline() {
   return alwaysInline.load(std::memory_order_relaxed) || settingsAllowInline();
 }
 
-Index tesseraHostRun(const Program *program) {
+[[gnu::noinline]] Index tesseraHostRun(const Program *program) {
   if (program->steps <= 0)
     return 0;
-  double cycles = double(cyclesOfStep(*program)) * double(program->steps);
-  Index threads = threadsFor(*program, cycles);
-  if (program->runTiles && (cycles >= cyclesToPlan || settings().eager))
+  Index threads = threadsFor(*program);
+  if (program->runTiles && (cyclesOf(*program) >= cyclesToPlan || settings().eager))
     return program->runTiles(program, threads);
   return runSweeps(*program, threads);
 }

@@ -39,6 +39,9 @@ Index pointsOf(const Sweep &sweep);
 Index cyclesOf(const Sweep &sweep);
 Index cyclesOfStep(const Program &program);
 
+/// How many threads a program should use now.
+Index threadsFor(const Program &program);
+
 /// Runs `work` on up to `threads` threads, of which the caller is the first.
 void runOnThreads(const Program &program, Index threads, Team::Work *work, void *context);
 

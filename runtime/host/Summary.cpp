@@ -66,6 +66,14 @@ Tally *longestFirst(Tally *rows) {
 void addRemarks(Line &line, const Tally &row) {
   if (row.fallbacks)
     line.remark().add("%s", row.reason);
+  if (row.bands)
+    line.remark().add("%ld.%ld steps in a band", row.calls / row.bands,
+                      10 * row.calls / row.bands % 10);
+  if (row.inIslands)
+    line.remark().add("%ld%% in rims", 100 * row.inIslands / std::max(row.inSweeps, row.inIslands));
+  if (row.bandsCutShort)
+    line.remark().add("%ld of %ld bands ended early, by %s", row.bandsCutShort, row.bands,
+                      row.blamed);
   if (row.choices)
     line.remark().add("%ld original (faster here)", row.choices);
   if (row.trials)

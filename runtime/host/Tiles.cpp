@@ -58,6 +58,8 @@ bool Tiles::allocate(Index mostSteps) {
       plan.depth /= 2;
       measure();
     }
+    if (plan.axes[dim].torus && growth[dim] > plan.axes[dim].extent.size())
+      return false;
   }
   plan.chunks = std::clamp<Index>(fits(0), 1, plan.chunks);
   wedges = plan.chunks - !plan.axes[0].torus;

@@ -1,0 +1,11 @@
+tessera_add_library(TesseraTwins FRONTEND PCH Llvm SOURCES
+  Calls.cpp
+  Choice.cpp
+  Library.cpp
+  Loops.cpp
+  Mpi.cpp
+  Support.cpp
+  Touches.cpp
+  Twins.cpp
+)
+tessera_add_library(TesseraTwinsAst FRONTEND PCH Clang SOURCES MpiConstants.cpp)

@@ -1,0 +1,236 @@
+// Makes a stage of a sweep: copies its arguments, finds its buffers and gives it a skew.
+#include "runtime/host/Settings.h"
+#include "runtime/host/queue/Band.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace tessera::host {
+
+/// Whether the cells of an access move with the points, dimension for dimension.
+static bool isOnGrid(const Program &program, const Sweep &sweep, const Access &access) {
+  bool follows = program.fields[access.role]->rank == sweep.rank;
+  for (Index dim = 0; follows && dim < sweep.rank; ++dim)
+    follows = access.reach[dim].follows == dim;
+  return follows;
+}
+
+bool isWide(const Program &program, const Sweep &sweep) {
+  Index pointBytes = 0;
+  for (const Access &access : allAccessesOf(sweep))
+    pointBytes += program.fields[access.role]->cellBytes;
+  return settings().eager || pointsOf(sweep) * pointBytes >= 4 * caches().second;
+}
+
+/// The buffer in whose shape a flat sweep can be seen, and the access that meets it.
+static const Buffer *modelFor(const Buffers &buffers, const Program &program, const Sweep &sweep,
+                              const Access *&meeting) {
+  const Buffer *model = nullptr;
+  for (const Access &access : allAccessesOf(sweep)) {
+    const abi::Field &field = *program.fields[access.role];
+    const Reach &reach = access.reach[0];
+    if (!isOnGrid(program, sweep, access) || field.tables || reach.period ||
+        reach.offsets.size() > 1)
+      return nullptr;
+    Index middle = (sweep.box[0].begin + sweep.box[0].end) / 2 + reach.offsets.begin;
+    const Buffer *met = buffers.denseAt(field.address(&middle));
+    if (met && met->field.dimensions[met->field.rank - 1].stride == field.dimensions[0].stride)
+      model = met, meeting = &access;
+  }
+  for (Index dim = 1; model && dim < model->field.rank; ++dim)
+    if (model->field.dimensions[dim - 1].stride % model->field.dimensions[dim].stride)
+      return nullptr;
+  return model;
+}
+
+bool Band::suits(Band *band, const Program &program, const Sweep &sweep) {
+  if (sweep.rank == 0 || sweep.start || sweep.free != (1 << sweep.rank) - 1)
+    return false;
+  bool writesKnown = false;
+  for (const Access &access : allAccessesOf(sweep)) {
+    const abi::Field &field = *program.fields[access.role];
+    if (field.written && !isOnGrid(program, sweep, access))
+      return false;
+    Index shift[maxRank];
+    writesKnown |= band && access.writes && !field.empty() && band->buffers.find(field, shift);
+  }
+  if (!band || band->rank == sweep.rank)
+    return writesKnown || isWide(program, sweep);
+  const Access *meeting = nullptr;
+  const Buffer *model =
+      sweep.rank == 1 ? modelFor(band->buffers, program, sweep, meeting) : nullptr;
+  return model && 2 * pointsOf(sweep) >= hullOf(model->field).cells();
+}
+
+/// The box of whole rows that holds a flat sweep.
+static Box flatten(const abi::Field &model, const abi::Field &field, Index offset, Range indices,
+                   Flat &flat) {
+  Index stride = field.dimensions[0].stride, corner = 0;
+  flat = {(model.origin - field.origin) / stride - offset, {}, indices};
+  Box box = hullOf(model);
+  for (Index dim = 0; dim < model.rank; ++dim) {
+    flat.pitches[dim] = model.dimensions[dim].stride / stride;
+    if (dim == 0)
+      continue;
+    Index whole = flat.pitches[dim - 1] / flat.pitches[dim];
+    box[dim] = Range{0, whole} + (box[dim].begin - (whole - box[dim].size()) / 2);
+    corner += box[dim].begin * flat.pitches[dim];
+  }
+  // Where the sweep covers whole rows, they are the array's own.
+  if (Index past = ((indices.begin - flat.origin - corner) % flat.pitches[0] + flat.pitches[0]) %
+                   flat.pitches[0];
+      model.rank == 2 && indices.size() % flat.pitches[0] == 0) {
+    past -= past > flat.pitches[0] / 2 ? flat.pitches[0] : 0;
+    if (Range moved = box[1] + past; (moved | hullOf(model)[1]).size() == moved.size())
+      box[1] = moved, corner += past;
+  }
+  Range span = indices - (flat.origin + corner);
+  auto rowOf = [&](Index at) { return at / flat.pitches[0] - (at % flat.pitches[0] < 0); };
+  box[0] = {rowOf(span.begin), rowOf(span.end - 1) + 1};
+  return box;
+}
+
+/// Small arrays on the stack are taken by value, since twins change them without a touch.
+bool Band::copyArguments(const Queue &queue, const Program &program, Stage &stage) {
+  auto *fields = make<abi::Field>(program.roleCount);
+  auto *table = make<const abi::Field *>(program.roleCount);
+  auto *invariants = make<Slot>(program.invariantCount);
+  if (!invariants)
+    return false;
+  std::copy_n(program.invariants, program.invariantCount, invariants);
+  Range stack{Index(__builtin_frame_address(0)), Index(queue.frameTop)};
+  for (Index role = 0; role < program.roleCount; ++role) {
+    abi::Field &field = fields[role] = *program.fields[role];
+    table[role] = &field;
+    if (field.written || field.tables || field.empty())
+      continue;
+    View view = viewOf(field, hullOf(field));
+    Range bytes = bytesOf(view);
+    if (bytes.size() > smallVariable || (bytes & stack).size() != bytes.size())
+      continue;
+    char *copy = make<char>(bytes.size());
+    if (!copy)
+      return false;
+    const char *lowest = view.first + (bytes.begin - Index(view.first));
+    field.origin += static_cast<char *>(std::memcpy(copy, lowest, bytes.size())) - lowest;
+  }
+  stage.fields = table, stage.invariants = invariants;
+  return true;
+}
+
+bool Band::append(const Queue &queue, const Program &program, const Sweep &sweep) {
+  Stage &stage = stages[stageCount];
+  stage = {};
+  auto *met = make<Buffer *>(allAccessesOf(sweep).size());
+  auto *accesses = make<Access>(allAccessesOf(sweep).size());
+  Flat *flat = sweep.rank == rank ? nullptr : make<Flat>(1);
+  if (!copyArguments(queue, program, stage))
+    return false;
+
+  Box box = boxOf(sweep);
+  if (flat) {
+    const Access *meeting = nullptr;
+    const Buffer *model = modelFor(buffers, program, sweep, meeting);
+    box = flatten(model->field, *stage.fields[meeting->role], meeting->reach[0].offsets.begin,
+                  sweep.box[0], *flat);
+  }
+  Sweep kind = sweep;
+  kind.rank = rank, kind.free = kind.forward = (1 << rank) - 1;
+  kind.accesses = accesses, kind.accessCount = kind.otherAccessCount = 0, kind.locate = nullptr;
+  std::copy_n(box.dims, maxRank, kind.box);
+  if (flat)
+    kind.prefetches = 0;
+
+  for (const Access &access : allAccessesOf(sweep)) {
+    abi::Field field = *stage.fields[access.role];
+    if (field.empty() || field.origin != program.fields[access.role]->origin)
+      continue;
+    if (!isOnGrid(program, sweep, access)) {
+      if (!buffers.addConstant(field))
+        return false;
+      continue;
+    }
+    Access placed{
+        .role = kind.accessCount, .writes = access.writes, .certain = access.certain && !flat};
+    if (flat) {
+      Index stride = field.dimensions[0].stride;
+      field.origin += (flat->origin + access.reach[0].offsets.begin) * stride;
+      field.rank = rank;
+      for (Index dim = 0; dim < rank; ++dim)
+        field.dimensions[dim] = {box[dim].begin, box[dim].end, flat->pitches[dim] * stride};
+    }
+    Index shift[maxRank];
+    if (!(met[kind.accessCount] = buffers.add(field, shift)))
+      return false;
+    for (Index dim = 0; dim < rank; ++dim) {
+      Reach &to = placed.reach[dim] = flat ? Reach{dim, {0, 1}} : access.reach[dim];
+      to.origin += shift[dim];
+      placed.first[dim] = flat ? 0 : access.first[dim];
+      placed.last[dim] = flat ? 0 : access.last[dim];
+    }
+    accesses[kind.accessCount++] = placed;
+    hasBytes |= field.cellBytes == 1;
+  }
+  stage.buffers = met, stage.flat = flat;
+  if (!buffers.index(queue) || !addKind(kind, stage))
+    return false;
+
+  skew(stage);
+  ++stageCount;
+  wideStages += isWide(program, sweep);
+  if (Index wanted = threadsFor(program); wanted > threads)
+    threads = wanted, team = program.team;
+  return true;
+}
+
+bool Band::addKind(const Sweep &sweep, Stage &stage) {
+  constexpr Index mostRoles = 384;
+  for (stage.kind = 0; stage.kind < kindCount; ++stage.kind)
+    if (const Sweep &known = kinds[stage.kind];
+        known.run == sweep.run && known.accessCount == sweep.accessCount &&
+        !std::memcmp(known.box, sweep.box, sizeof sweep.box) &&
+        !std::memcmp(known.accesses, sweep.accesses, sweep.accessCount * sizeof(Access)))
+      return true;
+  if (roleCount + sweep.accessCount > mostRoles)
+    return false;
+  roleCount += sweep.accessCount;
+  Index *end = order + kindCount;
+  Index *place = stageCount ? std::find(order, end, stages[stageCount - 1].kind) + 1 : end;
+  std::copy_backward(place, end, end + 1);
+  *place = kindCount;
+  kinds[kindCount++] = sweep;
+  return true;
+}
+
+void Band::skew(Stage &stage) {
+  const Sweep &kind = kinds[stage.kind];
+  for (Index dim = 0; dim < maxRank; ++dim)
+    hull[dim] = hull[dim] | kind.box[dim];
+  for (Index dim = 0; dim < rank; ++dim) {
+    Index &shift = stage.skew.shift[dim], &lead = stage.skew.lead[dim];
+    for (bool isKnown : {false, true})
+      for (const Access &access : accessesOf(kind)) {
+        Buffer &buffer = *stage.buffers[access.role];
+        const Reach &along = access.reach[dim];
+        Index least = along.offsets.begin + along.origin;
+        Index greatest = least + along.offsets.size() - 1;
+        if (!isKnown) {
+          const Skew &earlier = access.writes ? buffer.touched : buffer.written;
+          shift = std::max(shift, earlier.shift[dim] + greatest);
+          lead = std::max(lead, earlier.lead[dim] - least);
+          wraps |= along.period != 0;
+          reach = std::max(reach, along.offsets.size() / 2);
+          continue;
+        }
+        for (Skew *front : {&buffer.touched, access.writes ? &buffer.written : &buffer.touched}) {
+          front->shift[dim] = std::max(front->shift[dim], shift - least);
+          front->lead[dim] = std::max(front->lead[dim], lead + greatest);
+        }
+      }
+    deepest[dim] = std::max({deepest[dim], shift, lead});
+  }
+}
+
+bool Band::isFull() const { return stageCount == mostStages || 4 * used > 3 * Index(sizeof arena); }
+
+} // namespace tessera::host

@@ -1,0 +1,127 @@
+// The sweeps that wait, and the parts of them that have had to run early.
+//
+// Each stage gets the least shift and lead that its dependences allow, as in Grid.h. An *island* is
+// a range of one dimension that shrinks by those with each stage, so that its points depend on no
+// others. A touch runs an island that covers its cells: a rim if they are near a face, and a slab
+// through the grid if they are not. All other points wait for the tiles.
+#pragma once
+
+#include "runtime/host/queue/Buffers.h"
+
+namespace tessera::host {
+
+/// A sweep over a flat range of cells, seen as one over the rows of a grid. The point x stands for
+/// the index `origin` + x · `pitches`, if that is in `indices`.
+struct Flat {
+  Index origin, pitches[maxRank];
+  Range indices;
+};
+
+struct Stage {
+  /// Stages of one kind differ only in their buffers and scalars.
+  Index kind;
+  const abi::Field *const *fields;
+  const Slot *invariants;
+  /// For each access of its kind.
+  Buffer *const *buffers;
+  /// Null if the sweep has the grid's rank.
+  const Flat *flat;
+  Skew skew;
+};
+
+class Band : public Pending {
+public:
+  static constexpr Index mostStages = 256, mostIslands = 24;
+
+  Band(const Pending &operations, Index rank) : Pending(operations), rank(rank) {}
+
+  /// Whether a sweep would be of any use in this band, or in a new one if `band` is null.
+  static bool suits(Band *band, const Program &program, const Sweep &sweep);
+  /// False if it does not fit in with what is there. The band can then only be run.
+  bool append(const Queue &queue, const Program &program, const Sweep &sweep);
+  /// Runs the points that an access must follow. False if only running all of them will do.
+  bool touch(const View &view, bool writes);
+  /// Runs all that is left, in tiles.
+  void run() const;
+
+  /// Whether the islands have no room for another stage.
+  bool isAsDeepAsPlanned() const;
+  bool isFull() const;
+
+  const Index rank;
+  Index stageCount = 0, wideStages = 0, islandCount = 0;
+  Buffers buffers;
+  /// For the summary, in nanoseconds.
+  bool isTimed = false;
+  Index inIslands = 0;
+
+private:
+  struct Island {
+    Index dim;
+    Range range;
+
+    Range at(const Skew &skew) const {
+      return {range.begin + skew.lead[dim], range.end - skew.shift[dim]};
+    }
+  };
+
+  /// Memory for as long as the band lasts, or null.
+  template <class T>
+  T *make(Index count) {
+    char *memory = arena + used;
+    used += roundUp(count * Index(sizeof(T)), alignof(Slot));
+    return used <= Index(sizeof arena) ? reinterpret_cast<T *>(memory) : nullptr;
+  }
+
+  bool copyArguments(const Queue &queue, const Program &program, Stage &stage);
+  bool addKind(const Sweep &sweep, Stage &stage);
+  void skew(Stage &stage);
+  Index plannedSkew() const;
+
+  bool settle(const Buffer &buffer, const Box &cells, bool writes);
+  Index dimensionToCut(const Box &cells);
+  /// Runs the islands from `first` on, in one stage.
+  void peel(const Stage &stage, Index first);
+  /// Runs the points of a box that lie in none of the islands `among`.
+  void runOutside(const Stage &stage, Box box, Range among, Call &call) const;
+  void runPoints(const Stage &stage, const Box &box, Call &call) const;
+
+  Stage stages[mostStages];
+  /// With their accesses in the buffers' coordinates. `order` lists them as they come in a step.
+  Sweep kinds[mostStages];
+  Index order[mostStages];
+  Index kindCount = 0, roleCount = 0;
+
+  /// Of the stages' boxes and skews.
+  Box hull{nowhere, nowhere, nowhere};
+  Index deepest[maxRank] = {}, reach = 1;
+  /// Islands don't go round the ends.
+  bool wraps = false;
+  Index threads = 1;
+  const Team *(*team)() = nullptr;
+
+  Island islands[mostIslands];
+  /// The stages before this one have run all islands, and the others none.
+  Index peeled = 0;
+  Box latestDeepTouch{};
+
+  Index used = 0;
+  alignas(Slot) char arena[768 << 10];
+};
+
+/// Whether a sweep's arrays are too large for the caches that are near a core.
+bool isWide(const Program &program, const Sweep &sweep);
+
+/// All accesses of a sweep that may be queued.
+inline std::span<const Access> allAccessesOf(const Sweep &sweep) {
+  return {sweep.accesses, sweep.accesses + sweep.accessCount + sweep.otherAccessCount};
+}
+
+inline Box boxOf(const Sweep &sweep) {
+  Box box{{{0, 1}, {0, 1}, {0, 1}}};
+  for (Index dim = 0; dim < sweep.rank; ++dim)
+    box[dim] = sweep.box[dim];
+  return box;
+}
+
+} // namespace tessera::host

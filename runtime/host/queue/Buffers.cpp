@@ -1,0 +1,278 @@
+#include "runtime/host/queue/Buffers.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace tessera::host {
+
+/// Rows behind a table make one region if no more than ghost cells and a header lie between them.
+constexpr Index widestGap = 256;
+
+static Index floorDiv(Index a, Index b) { return a / b - (a % b < 0); }
+
+Range bytesOf(const View &view) {
+  if (view.bytes < 0 || view.bytes > far)
+    return everywhere;
+  Range bytes = Range{0, view.bytes} + (Index(view.first) & (far - 1));
+  for (auto [count, stride] : view.dims) {
+    Index reach = 0;
+    if (stride && (count < 1 || __builtin_mul_overflow(count - 1, stride, &reach) || reach > far ||
+                   reach < -far))
+      return everywhere;
+    (reach < 0 ? bytes.begin : bytes.end) += reach;
+  }
+  return bytes;
+}
+
+View viewOf(const abi::Field &field, const Box &cells) {
+  Index corner[maxRank] = {cells[0].begin, cells[1].begin, cells[2].begin};
+  View view{field.address(corner), field.cellBytes};
+  for (Index dim = field.tables; dim < field.rank; ++dim)
+    view.dims[dim] = {cells[dim].size(), field.dimensions[dim].stride};
+  return view;
+}
+
+Box hullOf(const abi::Field &field) {
+  Box hull{{{0, 1}, {0, 1}, {0, 1}}};
+  for (Index dim = 0; dim < field.rank; ++dim)
+    hull[dim] = {field.dimensions[dim].lower, field.dimensions[dim].upper};
+  return hull;
+}
+
+/// Whether each byte belongs to at most one cell.
+static bool isNested(const abi::Field &field) {
+  Index inner = field.cellBytes;
+  for (Index dim = field.rank - 1; dim >= field.tables; --dim) {
+    const abi::Dimension &along = field.dimensions[dim];
+    if (along.stride < inner ||
+        __builtin_mul_overflow(along.upper - along.lower, along.stride, &inner))
+      return false;
+  }
+  return field.tables < field.rank;
+}
+
+/// Whether a field is the same array as a buffer's, and by how much its subscripts differ.
+static bool locate(const abi::Field &field, const abi::Field &known, Index *shift) {
+  if (field.rank != known.rank || field.tables != known.tables)
+    return false;
+  Box own = hullOf(field), other = hullOf(known);
+  // From the known origin to this one, behind the tables that have been passed.
+  Index distance = field.origin - known.origin;
+  for (Index dim = 0; dim < field.rank; ++dim) {
+    Index stride = known.dimensions[dim].stride;
+    if (field.dimensions[dim].stride != stride || stride <= 0)
+      return false;
+    // A whole row more is as many columns less. Take the reading that best aligns the middles.
+    Index middles = 0;
+    for (Index inner = dim + 1; dim >= field.tables && inner < field.rank; ++inner)
+      middles += (other[inner].begin + other[inner].end - own[inner].begin - own[inner].end) / 2 *
+                 known.dimensions[inner].stride;
+    bool isRounded = dim >= field.tables && dim + 1 < field.rank;
+    shift[dim] = floorDiv(distance - middles + (isRounded ? stride / 2 : 0), stride);
+    distance -= shift[dim] * stride;
+    if (dim == 0 && ((own[0] + shift[0]) & other[0]).empty())
+      return false;
+    if (dim < field.tables) {
+      if (distance != 0)
+        return false;
+      distance = field.dimensions[dim].tableOffset - known.dimensions[dim].tableOffset;
+    }
+  }
+  // The members of a struct share a cell.
+  return distance + field.cellBytes <= known.dimensions[field.rank - 1].stride;
+}
+
+Buffer *Buffers::find(const abi::Field &field, Index *shift) {
+  for (Buffer &buffer : std::span(buffers, count))
+    if (locate(field, buffer.field, shift))
+      return &buffer;
+  return nullptr;
+}
+
+Buffer *Buffers::add(const abi::Field &field, Index *shift) {
+  Buffer *buffer = find(field, shift);
+  if (!buffer) {
+    if (count == capacity || !isNested(field))
+      return nullptr;
+    std::fill_n(shift, maxRank, 0);
+    constexpr Skew none{{-far, -far, -far}, {-far, -far, -far}};
+    buffers[count] = {field, none, none};
+    isIndexed = false;
+    return &buffers[count++];
+  }
+  abi::Field wider = buffer->field;
+  wider.written |= field.written;
+  bool holdsOwn = true, holdsOld = true;
+  for (Index dim = 0; dim < field.rank; ++dim) {
+    abi::Dimension &along = wider.dimensions[dim];
+    Range own = hullOf(field)[dim] + shift[dim], old{along.lower, along.upper}, both = own | old;
+    holdsOwn &= dim >= field.tables || both.size() == old.size();
+    holdsOld &= dim >= field.tables || both.size() == own.size();
+    along.lower = both.begin, along.upper = both.end;
+  }
+  // The hull of two sets of tables may have entries that neither has.
+  if (!isNested(wider) || (field.tables > 1 && !holdsOwn && !holdsOld))
+    return nullptr;
+  isIndexed &= !std::memcmp(&wider, &buffer->field, sizeof wider);
+  buffer->field = wider;
+  return buffer;
+}
+
+bool Buffers::addConstant(const abi::Field &field) {
+  for (const abi::Field &known : std::span(constants, constantCount))
+    if (!std::memcmp(&known, &field, sizeof field))
+      return true;
+  if (constantCount == capacity)
+    return false;
+  constants[constantCount++] = field;
+  isIndexed = false;
+  return true;
+}
+
+/// Without a buffer, the regions are frozen.
+bool Buffers::addRegions(const abi::Field &field, const Buffer *buffer) {
+  Regions &list = buffer ? regions : frozen;
+  Index last = field.tables - 1, first = list.count;
+  bool hasRoom = true;
+  forEachBlock(field, hullOf(field), [&](const Box &block) {
+    Range bytes = bytesOf(viewOf(field, block));
+    if (buffer) // a cell takes in the other members of its struct
+      bytes.end += field.dimensions[field.rank - 1].stride - field.cellBytes;
+    if (Region *run = list.count > first ? list.end() - 1 : nullptr;
+        run && run->cells[last].end == block[last].begin) {
+      Index rows = run->cells[last].size(), pitch = bytes.end - run->bytes.end;
+      if (pitch >= bytes.size() && pitch <= bytes.size() + widestGap &&
+          (rows == 1 || pitch == run->strides[last])) {
+        run->strides[last] = pitch, run->bytes.end = bytes.end, ++run->cells[last].end;
+        return;
+      }
+    }
+    Region region{bytes, buffer, block};
+    // Along a table, there is as yet one entry, and nothing is as far away as the next.
+    for (Index dim = 0; dim < field.rank; ++dim)
+      region.strides[dim] =
+          dim < field.tables ? far >> 4 * (dim + 1) : field.dimensions[dim].stride;
+    hasRoom &= list.add(region);
+  });
+  return hasRoom && freezeTables(field);
+}
+
+/// A table is itself a field of pointers, with one table less.
+bool Buffers::freezeTables(const abi::Field &field) {
+  abi::Field table = field;
+  table.rank = field.tables, table.tables = field.tables - 1, table.cellBytes = sizeof(char *);
+  return field.tables == 0 || addRegions(table, nullptr);
+}
+
+bool Buffers::index(const Queue &queue) {
+  if (isIndexed)
+    return true;
+  regions.count = frozen.count = bytes = 0;
+  for (const Buffer &buffer : all()) {
+    bytes += hullOf(buffer.field).cells() * buffer.field.cellBytes;
+    if (!addRegions(buffer.field, &buffer))
+      return false;
+  }
+  for (const abi::Field &field : std::span(constants, constantCount))
+    if (!addRegions(field, nullptr))
+      return false;
+  regions.sort(), frozen.sort();
+
+  Range stack{Index(__builtin_frame_address(0)), Index(queue.frameTop)};
+  auto isUnwatched = [&](const Region &region) {
+    return !(region.bytes & stack).empty() &&
+           (region.bytes.begin < Index(queue.frameBottom) || region.bytes.end > stack.end ||
+            region.bytes.size() <= smallVariable || (region.buffer && region.buffer->field.tables));
+  };
+  Region *joined = frozen.begin();
+  for (const Region &region : frozen) {
+    if (isUnwatched(region))
+      return false;
+    if (joined != frozen.begin() && region.bytes.begin <= joined[-1].bytes.end)
+      joined[-1].bytes = joined[-1].bytes | region.bytes;
+    else
+      *joined++ = region;
+  }
+  frozen.count = joined - frozen.begin();
+  for (const Region &region : regions)
+    if (isUnwatched(region) || (region.buffer->field.written && isFrozen(region.bytes)) ||
+        (&region != regions.begin() && region.bytes.begin < (&region)[-1].bytes.end))
+      return false;
+  return isIndexed = true;
+}
+
+const Buffer *Buffers::denseAt(const char *address) const {
+  const Region *region = regions.firstAfter(Index(address));
+  bool holds = region != regions.end() && region->bytes.has(Index(address));
+  return holds && region->buffer->field.tables == 0 ? region->buffer : nullptr;
+}
+
+bool Buffers::isFrozen(Range range) const {
+  const Region *region = frozen.firstAfter(range.begin);
+  return region != frozen.end() && region->bytes.begin < range.end;
+}
+
+/// Coordinates are counted from halfway through the gaps around the cells, so that a row with its
+/// ghost cells does not seem to start in the row before.
+Box Buffers::Region::cellsOf(const View &view, Range viewBytes) const {
+  if (viewBytes.size() >= far)
+    return cells;
+  Index rank = buffer->field.rank, rest = viewBytes.begin - bytes.begin, margins[maxRank] = {};
+  for (Index dim = 1; dim < rank; ++dim) {
+    margins[dim] = (strides[dim - 1] / strides[dim] - cells[dim].size()) / 2;
+    rest += margins[dim] * strides[dim];
+  }
+  Index lowest[maxRank], highest[maxRank];
+  for (Index dim = 0; dim < rank; ++dim) {
+    lowest[dim] = highest[dim] = floorDiv(rest, strides[dim]);
+    rest -= lowest[dim] * strides[dim];
+  }
+  rest += view.bytes - 1;
+  for (auto [count, stride] : view.dims) {
+    if (count == 1)
+      continue;
+    stride = std::abs(stride);
+    for (Index dim = 0; dim < rank; stride %= strides[dim++])
+      highest[dim] += stride / strides[dim] * (count - 1);
+    rest += stride * (count - 1);
+  }
+
+  // `rest` is the greatest offset within the dimensions so far, which may carry into the next.
+  Box met = cells;
+  for (Index dim = rank - 1; dim >= 0; --dim) {
+    rest += highest[dim] * strides[dim];
+    if (dim == 0 || rest < strides[dim - 1])
+      met[dim] = cells[dim] &
+                 (Range{lowest[dim], rest / strides[dim] + 1} + (cells[dim].begin - margins[dim]));
+    else if (strides[dim - 1] % strides[dim])
+      met = cells;
+  }
+  return met;
+}
+
+const Buffers::Region *Buffers::Regions::firstAfter(Index address) const {
+  return std::partition_point(begin(), end(),
+                              [&](const Region &region) { return region.bytes.end <= address; });
+}
+
+bool Buffers::Regions::add(const Region &region) {
+  if (count == room) {
+    void *larger = std::realloc(all, (2 * room + 32) * sizeof(Region));
+    if (!larger)
+      return false;
+    all = static_cast<Region *>(larger), room = 2 * room + 32;
+  }
+  all[count++] = region;
+  return true;
+}
+
+void Buffers::Regions::sort() {
+  if (count > 1)
+    std::qsort(all, count, sizeof(Region), [](const void *a, const void *b) {
+      Index ahead =
+          static_cast<const Region *>(a)->bytes.begin - static_cast<const Region *>(b)->bytes.begin;
+      return (ahead > 0) - (ahead < 0);
+    });
+}
+
+} // namespace tessera::host

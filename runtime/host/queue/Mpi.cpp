@@ -1,0 +1,178 @@
+// Touches the cells of a message. Only files that call MPI get this code.
+//
+// It asks through the profiling interface, so that wrappers see only the program's own calls. The
+// references are weak, since a serial stand-in for MPI may have none of them.
+#include "runtime/host/queue/Mpi.h"
+
+#include "runtime/host/queue/Queue.h"
+
+using namespace tessera::host;
+
+/// An `int` is passed in the low half of the same register, and stored in the low half of a word.
+using Handle = std::uintptr_t;
+
+#pragma GCC visibility push(default)
+extern "C" {
+[[gnu::weak]] int PMPI_Type_size_x(Handle type, Index *size);
+[[gnu::weak]] int PMPI_Type_get_extent(Handle type, Index *lowest, Index *extent);
+[[gnu::weak]] int PMPI_Type_get_true_extent(Handle type, Index *lowest, Index *extent);
+[[gnu::weak]] int PMPI_Type_get_envelope(Handle type, int *integers, int *addresses, int *types,
+                                         int *combiner);
+[[gnu::weak]] int PMPI_Type_get_envelope_c(Handle type, Index *integers, Index *addresses,
+                                           Index *largeCounts, Index *types, int *combiner);
+[[gnu::weak]] int PMPI_Type_get_contents(Handle type, int, int, int, int *integers,
+                                         Index *addresses, Handle *types);
+[[gnu::weak]] int PMPI_Type_free(Handle *type);
+[[gnu::weak]] int PMPI_Topo_test(Handle communicator, int *kind);
+[[gnu::weak]] int PMPI_Cartdim_get(Handle communicator, int *dimensions);
+[[gnu::weak]] int PMPI_Dist_graph_neighbors_count(Handle communicator, int *in, int *out, int *);
+}
+#pragma GCC visibility pop
+
+namespace {
+
+bool hasLibrary() {
+  return PMPI_Type_size_x && PMPI_Type_get_extent && PMPI_Type_get_true_extent &&
+         PMPI_Type_get_envelope && PMPI_Type_get_contents && PMPI_Type_free && PMPI_Topo_test &&
+         PMPI_Cartdim_get && PMPI_Dist_graph_neighbors_count;
+}
+
+Index extentOf(Handle type) {
+  Index lowest = 0, extent = 0;
+  PMPI_Type_get_extent(type, &lowest, &extent);
+  return extent;
+}
+
+/// Adds an outer dimension. Where there is no room for it, the innermost turns into plain bytes.
+void repeat(View &view, Index count, Index stride) {
+  if (count == 1)
+    return;
+  if (view.dims[0].count == 1 && stride == view.bytes) {
+    view.bytes *= count;
+    return;
+  }
+  if (auto [inner, apart] = view.dims[0]; view.dims[maxRank - 1].count != 1) {
+    view.first += apart < 0 ? (inner - 1) * apart : 0;
+    view.bytes += (inner - 1) * (apart < 0 ? -apart : apart);
+    view.dims[0] = view.dims[1], view.dims[1] = view.dims[2], view.dims[2] = {};
+  }
+  View::Dimension *unused = view.dims;
+  while (unused->count != 1)
+    ++unused;
+  *unused = {count, stride};
+}
+
+struct Envelope {
+  Index integers, addresses, largeCounts, types;
+  int combiner;
+};
+
+Envelope envelopeOf(Handle type) {
+  Envelope envelope{};
+  // The older call is an error for a type that was made with large counts.
+  if (PMPI_Type_get_envelope_c) {
+    PMPI_Type_get_envelope_c(type, &envelope.integers, &envelope.addresses, &envelope.largeCounts,
+                             &envelope.types, &envelope.combiner);
+    return envelope;
+  }
+  int integers = 0, addresses = 0, types = 0;
+  PMPI_Type_get_envelope(type, &integers, &addresses, &types, &envelope.combiner);
+  return {integers, addresses, 0, types, envelope.combiner};
+}
+
+/// The bytes of one element of a type, or more. Any shape but a box is taken as its whole span.
+View viewOf(const MpiConstants &mpi, const char *buffer, Handle type) {
+  Index size = 0, lowest = 0, span = 0;
+  PMPI_Type_size_x(type, &size);
+  PMPI_Type_get_true_extent(type, &lowest, &span);
+  View whole{buffer + lowest, span};
+  if (size >= span)
+    return whole;
+  constexpr Index mostDimensions = 6, mostIntegers = 3 * mostDimensions + 2;
+  auto [integerCount, addressCount, largeCounts, types, kind] = envelopeOf(type);
+  if (integerCount > mostIntegers || addressCount > 2 || largeCounts > 0 || types != 1)
+    return whole;
+  int integers[mostIntegers];
+  Index addresses[2];
+  Handle inner = 0;
+  PMPI_Type_get_contents(type, int(integerCount), int(addressCount), 1, integers, addresses,
+                         &inner);
+
+  View view = viewOf(mpi, buffer, inner);
+  Index stride = extentOf(inner);
+  if (kind == mpi.contiguous) {
+    repeat(view, integers[0], stride);
+  } else if (kind == mpi.vector || kind == mpi.byteVector) {
+    repeat(view, integers[1], stride);
+    repeat(view, integers[0], kind == mpi.vector ? integers[2] * stride : addresses[0]);
+  } else if (kind == mpi.subarray) {
+    Index rank = integers[0];
+    const int *sizes = integers + 1, *counts = sizes + rank, *starts = counts + rank;
+    for (Index turn = 0; turn < rank; ++turn) {
+      Index dim = starts[rank] == mpi.orderOfC ? rank - 1 - turn : turn;
+      view.first += starts[dim] * stride;
+      repeat(view, counts[dim], stride);
+      stride *= sizes[dim];
+    }
+  } else if (kind != mpi.duplicate && kind != mpi.resized) {
+    view = whole;
+  }
+  if (envelopeOf(inner).combiner != mpi.named)
+    PMPI_Type_free(&inner);
+  return view;
+}
+
+} // namespace
+
+extern "C" {
+
+void tesseraTouchMessage(Queue *queue, const MpiConstants *mpi, const char *buffer, Index count,
+                         Handle type, Index writes, const char *place) {
+  // The type of an empty message may be null.
+  if (!queue->pending || count <= 0)
+    return;
+  if (!hasLibrary())
+    return tesseraFlush(queue, place);
+  View view = viewOf(*mpi, buffer, type);
+  repeat(view, count, extentOf(type));
+  tesseraTouchView(queue, &view, writes, place);
+}
+
+/// `counts` and `types` are single values, or lead to arrays, as the layout says.
+void tesseraTouchNeighbours(Queue *queue, const MpiConstants *mpi, MpiLayout layout,
+                            const char *buffer, Index counts, const char *displacements,
+                            Handle types, Handle communicator, Index writes, const char *place) {
+  if (!queue->pending)
+    return;
+  int kind = 0, in = 0, out = 0, unused = 0;
+  if (!hasLibrary() || (PMPI_Topo_test(communicator, &kind),
+                        kind != mpi->cartesian && kind != mpi->distributedGraph))
+    return tesseraFlush(queue, place);
+  if (kind == mpi->cartesian)
+    PMPI_Cartdim_get(communicator, &in), out = in *= 2;
+  else
+    PMPI_Dist_graph_neighbors_count(communicator, &in, &out, &unused);
+
+  for (Index neighbour = 0; neighbour < (writes ? in : out) && queue->pending; ++neighbour) {
+    auto entry = [&](const void *array, Index bytes) {
+      View view{static_cast<const char *>(array) + neighbour * bytes, bytes};
+      tesseraTouchView(queue, &view, false, place);
+      return bytes == sizeof(int) ? *reinterpret_cast<const int *>(view.first)
+                                  : *reinterpret_cast<const Index *>(view.first);
+    };
+    Index count = layout == MpiLayout::Equal
+                      ? counts
+                      : entry(reinterpret_cast<const void *>(counts), sizeof(int));
+    if (count <= 0)
+      continue;
+    Handle type = layout == MpiLayout::Typed
+                      ? entry(reinterpret_cast<const void *>(types), mpi->handleBytes)
+                      : types;
+    Index offset = layout == MpiLayout::Typed ? entry(displacements, sizeof(Index))
+                   : layout == MpiLayout::Counted
+                       ? entry(displacements, sizeof(int)) * extentOf(type)
+                       : neighbour * count * extentOf(type);
+    tesseraTouchMessage(queue, mpi, buffer + offset, count, type, writes, place);
+  }
+}
+}

@@ -1,0 +1,235 @@
+// Decides which sweeps wait, and when a band ends.
+#include "runtime/host/Settings.h"
+#include "runtime/host/Summary.h"
+#include "runtime/host/queue/Band.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <new>
+#include <utility>
+
+namespace tessera::host {
+namespace {
+
+/// A touch takes about as long as tiles save on this many points.
+constexpr Index pointsPerTouch = 32;
+constexpr Index mostMerit = 32, leastMerit = -12;
+
+struct OpenBand : Band {
+  using Band::Band;
+  /// What `errno` was when the latest stage would have run.
+  int error = 0;
+};
+
+OpenBand *bandOf(const Queue &queue) { return static_cast<OpenBand *>(queue.pending); }
+
+/// Gives the loop its row in the summary. Blame goes by majority vote.
+void tally(Queue &queue, const char *place, Index inTiles, Index inIslands) {
+  abi::Tally &row = queue.site->tally;
+  abi::add(row.calls, std::exchange(queue.steps, 0));
+  abi::add(row.bands), abi::add(row.inSweeps, inTiles + inIslands),
+      abi::add(row.inIslands, inIslands);
+  listInSummary(row);
+  if (!place)
+    return;
+  abi::add(row.bandsCutShort);
+  if (__atomic_load_n(&row.blame, __ATOMIC_RELAXED) <= 0)
+    __atomic_store_n(&row.blamed, place, __ATOMIC_RELAXED);
+  abi::add(row.blame, __atomic_load_n(&row.blamed, __ATOMIC_RELAXED) == place ? 1 : -1);
+}
+
+/// `place` is null if the band ends by choice.
+void flush(Queue &queue, const char *place) {
+  OpenBand *band = bandOf(queue);
+  int latestError = errno;
+  Index began = band->isTimed ? nanoseconds() : 0;
+  if (settings().show && band->stageCount > 0)
+    say("queue", "%ld stages, %ld islands", band->stageCount, band->islandCount);
+  band->run();
+  if (band->isTimed && band->stageCount > 0)
+    tally(queue, place, nanoseconds() - began, band->inIslands);
+  if (latestError != band->error)
+    errno = latestError;
+  // A lone sweep gains nothing by waiting.
+  queue.merit = std::min(queue.merit + band->wideStages - 2, mostMerit);
+  if (queue.merit < leastMerit && !settings().eager)
+    queue.isActive = false;
+  queue.pending = nullptr;
+  band->~OpenBand();
+  std::free(band);
+}
+
+void touch(Queue &queue, const View &view, bool writes, const char *place) {
+  if (!queue.isActive || !bandOf(queue)->touch(view, writes))
+    flush(queue, place);
+}
+
+bool copy(Queue &queue, char *to, const char *from, int value, Index bytes);
+
+/// False if the sweep must run now.
+bool append(Queue &queue, const Program &program, const Sweep &sweep) {
+  const char *place = queue.kernelPlace;
+  bool wide = isWide(program, sweep);
+  // A grid of fewer dimensions may be a face of the band's, and one of more is surely not.
+  if (queue.pending && wide && sweep.rank > bandOf(queue)->rank)
+    flush(queue, place);
+  if (!queue.isActive || !Band::suits(bandOf(queue), program, sweep))
+    return false;
+  if (queue.pending && !bandOf(queue)->append(queue, program, sweep)) {
+    bool isFlat = sweep.rank != bandOf(queue)->rank;
+    flush(queue, place);
+    if (!wide || isFlat)
+      return false;
+  }
+  if (!queue.pending) {
+    int error = errno;
+    void *memory = std::malloc(sizeof(OpenBand));
+    errno = error;
+    if (!memory)
+      return false;
+    queue.pending = new (memory) OpenBand({touch, flush, copy}, sweep.rank);
+    bandOf(queue)->isTimed = logSetting() == Log::Summary;
+    if (!bandOf(queue)->append(queue, program, sweep)) {
+      flush(queue, place);
+      return false;
+    }
+  }
+
+  OpenBand &band = *bandOf(queue);
+  band.error = errno;
+  queue.stages += wide;
+  queue.idleSteps = 0;
+  queue.mostPoints = std::max(queue.mostPoints, pointsOf(sweep));
+  // What is left over from earlier sweeps does not pay for later touches for ever.
+  Index earned = settings().eager ? far / 4 : pointsOf(sweep) / pointsPerTouch;
+  queue.credit = std::max(queue.credit, std::min(queue.credit + earned, 32 * earned));
+  bool isDeep = band.islandCount > 0 && band.isAsDeepAsPlanned();
+  if (isDeep && (!queue.stagesInBand || band.wideStages < queue.stagesInBand))
+    queue.stagesInBand = band.wideStages;
+  bool isDue = wide && queue.stagesInBand && queue.stages % queue.stagesInBand == 0;
+  // The program's own timers must see the last band.
+  if (isDeep || isDue || band.isFull() || (queue.readsClock && queue.stepsLeft <= 0))
+    flush(queue, nullptr);
+  return true;
+}
+
+/// A copy of a whole grid is a flat sweep.
+bool copy(Queue &queue, char *to, const char *from, int value, Index bytes) {
+  const Buffers &buffers = bandOf(queue)->buffers;
+  const Buffer *met = buffers.denseAt(to + bytes / 2);
+  met = met || !from ? met : buffers.denseAt(from + bytes / 2);
+  Index cell = met ? met->field.dimensions[met->field.rank - 1].stride : 0;
+  if (!met || bytes <= 0 || bytes % cell || (from && std::abs(to - from) < bytes))
+    return false;
+
+  abi::Dimension cells{0, bytes / cell, cell};
+  abi::Field target{to, 1, 0, cell, true, {cells}};
+  abi::Field source{const_cast<char *>(from), 1, 0, cell, false, {cells}};
+  const abi::Field *fields[] = {&target, &source};
+  Access accesses[] = {{.role = 0, .writes = true, .reach = {{0, {0, 1}}}},
+                       {.role = 1, .reach = {{0, {0, 1}}}}};
+  Slot filler{{abi::Word(value), from != nullptr}};
+  Sweep sweep{.run =
+                  [](Call *call) {
+                    const abi::Field &target = *call->fields[0];
+                    Index *first = &call->box[0].begin;
+                    Index bytes = call->box[0].size() * target.cellBytes;
+                    if (auto [value, copies] = call->invariants->words; copies)
+                      std::memcpy(target.address(first), call->fields[1]->address(first), bytes);
+                    else
+                      std::memset(target.address(first), int(value), bytes);
+                  },
+              .rank = 1,
+              .box = {{0, cells.upper}},
+              .free = 1,
+              .forward = 1,
+              .lanes = lineBytes,
+              .block = 1,
+              .cycles = cell,
+              .accesses = accesses,
+              .accessCount = from ? 2 : 1};
+  return append(queue,
+                {.steps = 1,
+                 .sweeps = &sweep,
+                 .sweepCount = 1,
+                 .fields = fields,
+                 .roleCount = sweep.accessCount,
+                 .period = 1,
+                 .invariants = &filler,
+                 .invariantCount = 1},
+                sweep);
+}
+
+void touchCellsOf(Queue &queue, const Program &program, const Sweep &sweep) {
+  for (const Access &access : allAccessesOf(sweep)) {
+    const abi::Field &field = *program.fields[access.role];
+    if (queue.pending && pointsOf(sweep) > 0)
+      forEachBlock(field, cellsOf(field, access, sweep.box) & hullOf(field), [&](const Box &block) {
+        if (queue.pending)
+          touch(queue, viewOf(field, block), access.writes, queue.kernelPlace);
+      });
+  }
+}
+
+bool mayWait(const Program &program) {
+  // A window serves one kernel better than tiles would serve several.
+  return program.stateCount == 0 && !program.windows;
+}
+
+} // namespace
+} // namespace tessera::host
+
+using namespace tessera::host;
+
+[[gnu::weak]] Queue *tesseraCurrentQueue() { return nullptr; }
+
+extern "C" [[gnu::noinline]] Index tesseraQueueOrRun(const Program *program, Queue *queue) {
+  if (program->steps <= 0)
+    return 0;
+  if (!queue) {
+    auto isChance = [&](const Sweep &sweep) {
+      return isWide(*program, sweep) && Band::suits(nullptr, *program, sweep);
+    };
+    if (mayWait(*program) && std::ranges::any_of(sweepsOf(*program), isChance))
+      __atomic_fetch_add(&tesseraQueueChances, 1, __ATOMIC_RELAXED);
+    return tesseraHostRun(program);
+  }
+  for (const Sweep &sweep : sweepsOf(*program)) {
+    if (pointsOf(sweep) == 0 || (mayWait(*program) && append(*queue, *program, sweep)))
+      continue;
+    touchCellsOf(*queue, *program, sweep);
+    Program alone = *program;
+    alone.sweeps = &sweep, alone.sweepCount = 1;
+    if (mayWait(*program))
+      runSweeps(alone, threadsFor(alone));
+  }
+  return mayWait(*program) ? 1 : tesseraHostRun(program);
+}
+
+[[gnu::always_inline]] Index tesseraQueueRun(const Program *program) {
+  return tesseraQueueOrRun(program, tesseraCurrentQueue());
+}
+
+[[gnu::always_inline]] Index tesseraQueueAllowsInline() {
+  return !tesseraCurrentQueue() && tesseraHostAllowsInline();
+}
+
+[[gnu::always_inline]] int tesseraMayWait(const char *place) {
+  Queue *queue = tesseraCurrentQueue();
+  if (queue)
+    queue->kernelPlace = place;
+  return queue != nullptr;
+}
+
+/// A thin loop is better left as it is, since its touches are then the closest.
+[[gnu::noinline]] static bool isWorthWaiting(const Queue &queue, Index points) {
+  constexpr Index fewestPoints = 1 << 17;
+  return queue.isActive && 4 * points >= queue.mostPoints &&
+         (points >= fewestPoints || settings().eager);
+}
+
+[[gnu::always_inline]] int tesseraWantsPointwise(Index points, int isParallel) {
+  Queue *queue = tesseraCurrentQueue();
+  return queue && (isParallel || isWorthWaiting(*queue, points));
+}

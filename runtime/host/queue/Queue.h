@@ -1,0 +1,113 @@
+// What a twin knows of the queue. The compiler fills and reads these records by `offsetof`, so
+// every member is eight bytes wide.
+//
+// Sweeps wait only while twins, or calls that are known to be harmless, are running. All other code
+// finds the queue empty, and so needs to know nothing of it.
+#pragma once
+
+#include "runtime/Tally.h"
+#include "runtime/host/Program.h"
+
+namespace tessera::host {
+
+/// Runs of `bytes` bytes, at `first` plus up to `count - 1` times each stride.
+struct View {
+  struct Dimension {
+    Index count = 1, stride = 0;
+  };
+  const char *first;
+  Index bytes;
+  Dimension dims[maxRank];
+};
+
+/// One loop of the source that has a twin. Threads share it.
+struct LoopSite {
+  abi::Tally tally;
+  /// How many more chances to queue it lets pass, and how often queueing was in vain.
+  Index rest, failures;
+};
+
+struct Queue;
+
+/// Work that waits. It is reached through pointers, so that a file without kernels needs none of
+/// the code behind them. Each `place` is the text that the summary blames if a band ends there.
+struct Pending {
+  /// Runs what must come before an access to these bytes.
+  void (*touch)(Queue &, const View &, bool writes, const char *place);
+  /// Runs everything, and leaves `Queue::pending` null.
+  void (*flush)(Queue &, const char *place);
+  /// Appends a `memmove`, or with a null `from` a `memset`. False if the caller must do it.
+  bool (*copy)(Queue &, char *to, const char *from, int value, Index bytes);
+  /// Whether any cells are single bytes, which a string could run into.
+  Index hasBytes;
+};
+
+/// Lives in the frame of the outermost loop that runs as a twin.
+struct Queue {
+  Pending *pending;
+  LoopSite *site;
+  /// Cleared once queueing has proved to be in vain.
+  Index isActive;
+  /// The touches that the sweeps so far will pay for.
+  Index credit;
+  /// Goes up with long bands and down with short ones.
+  Index merit;
+  /// The steps after this one, or `far` if that is not known.
+  Index stepsLeft;
+  Index readsClock, idleSteps;
+  /// Those that the summary has yet to count.
+  Index steps;
+  /// The kernel that was entered last, and the points of the widest stage.
+  const char *kernelPlace;
+  Index mostPoints;
+  /// The wide stages so far, and how many make a band once that is known. Ranks that run the same
+  /// sweeps thus end their bands together, whatever else has made one of them flush.
+  Index stages, stagesInBand;
+  /// The frame that holds the loop.
+  const char *frameBottom, *frameTop;
+
+  /// The latest blocks that twins have allocated, which are the only ones whose size is known.
+  struct Block {
+    const char *first;
+    Index bytes;
+  };
+  static constexpr Index blockCount = 16;
+  Block blocks[blockCount];
+  Index blocksMade;
+};
+
+/// Twins don't touch variables of their own, nor those of the loop's frame up to this size.
+constexpr Index smallVariable = 16 << 10;
+
+/// Says that a function has a twin. The section `tessera_twins_EDITION` lists these.
+struct Twin {
+  const void *original, *twin;
+  /// A hash of the types of the result and the parameters.
+  Index signature;
+};
+
+} // namespace tessera::host
+
+extern "C" {
+/// Counts the sweeps that were worth queueing but found no queue. A loop that sees it change turns
+/// to its twin. Shared libraries may each have their own, which costs only that chance.
+[[gnu::visibility("default")]] extern tessera::host::Index tesseraQueueChances;
+
+/// The queue of the twin that calls it, or null. The compiler replaces each call by its answer, so
+/// only functions that are always inlined may ask.
+tessera::host::Queue *tesseraCurrentQueue();
+
+/// Whether a kernel's sweeps may wait. `place` is the kernel's.
+int tesseraMayWait(const char *place);
+/// Whether a sweep that uses no neighbours should be a kernel here. Only waiting can repay that.
+int tesseraWantsPointwise(tessera::host::Index points, int isParallel);
+/// What a kernel without a time loop calls in place of `tesseraHostAllowsInline` and
+/// `tesseraHostRun`.
+tessera::host::Index tesseraQueueAllowsInline();
+tessera::host::Index tesseraQueueRun(const tessera::host::Program *program);
+
+// Twins.cpp has these and the other functions that twins call, and Mpi.cpp those for messages.
+void tesseraTouchView(tessera::host::Queue *queue, const tessera::host::View *view,
+                      tessera::host::Index writes, const char *place);
+void tesseraFlush(tessera::host::Queue *queue, const char *place);
+}

@@ -1,0 +1,155 @@
+// What twins call. Every file with a twin gets these, so they are small, and leave the rest to
+// `Pending`. Addresses are only compared here, never read, so a touch may name more than exists.
+#include "runtime/host/queue/Queue.h"
+
+#include <cstring>
+#include <ostream>
+
+using namespace tessera::host;
+
+[[gnu::weak]] Index tesseraQueueChances = 0;
+
+namespace {
+
+/// Enough for the rest of a step, before the first sweep has earned any.
+constexpr Index firstCredit = 200'000;
+/// A loop that has gone this long without a wide sweep has no more to do with them.
+constexpr Index mostIdleSteps = 12;
+
+Index load(const Index &shared) { return __atomic_load_n(&shared, __ATOMIC_RELAXED); }
+void store(Index &shared, Index value) { __atomic_store_n(&shared, value, __ATOMIC_RELAXED); }
+
+} // namespace
+
+extern "C" {
+
+/// Runs everything. Whatever comes next may free or reuse any memory.
+void tesseraFlush(Queue *queue, const char *place) {
+  queue->blocksMade = 0;
+  if (queue->pending)
+    queue->pending->flush(*queue, place);
+}
+
+/// Whether the loop should go on as its twin.
+[[gnu::noinline]] Index tesseraOpenLoop(Queue *queue, LoopSite *site, const char *frameTop) {
+  if (Index rest = load(site->rest); rest > 0) {
+    store(site->rest, rest - 1);
+    return false;
+  }
+  *queue = {.site = site,
+            .isActive = true,
+            .credit = firstCredit,
+            .stepsLeft = far,
+            .steps = 1,
+            .frameBottom = static_cast<const char *>(__builtin_frame_address(0)),
+            .frameTop = frameTop};
+  return true;
+}
+
+/// Whether the twin should run the next step too. If not, the queue is left empty.
+Index tesseraNextStep(Queue *queue) {
+  ++queue->steps;
+  if (queue->isActive && queue->credit > 0 && ++queue->idleSteps < mostIdleSteps)
+    return true;
+  tesseraFlush(queue, nullptr);
+  Index failures = load(queue->site->failures);
+  store(queue->site->failures, failures + (failures < 20));
+  store(queue->site->rest, Index{16} << failures);
+  return false;
+}
+
+void tesseraTouchView(Queue *queue, const View *view, Index writes, const char *place) {
+  if (--queue->credit < 0)
+    queue->isActive = false;
+  if (queue->pending)
+    queue->pending->touch(*queue, *view, writes, place);
+}
+
+/// For the accesses of two nested loops.
+void tesseraTouchLoops(Queue *queue, const char *first, Index bytes, Index writes,
+                       const char *place, Index innerCount, Index innerStride, Index outerCount,
+                       Index outerStride) {
+  View view{first, bytes, {{innerCount, innerStride}, {outerCount, outerStride}}};
+  tesseraTouchView(queue, &view, writes, place);
+}
+
+void tesseraTouch(Queue *queue, const char *first, Index bytes, Index writes, const char *place) {
+  View view{first, bytes};
+  tesseraTouchView(queue, &view, writes, place);
+}
+
+/// For a string, whose length cannot be read before it has been touched.
+void tesseraTouchText(Queue *queue, const char *text, Index writes, const char *place) {
+  if (queue->pending && queue->pending->hasBytes)
+    queue->pending->flush(*queue, place);
+  tesseraTouch(queue, text, 1, writes, place);
+}
+
+/// Output is harmless if the stream can neither throw nor call the user's own buffer class.
+void tesseraTouchStream(Queue *queue, const std::ostream *stream, const char *place) {
+  if (!queue->pending)
+    return;
+  const std::streambuf *buffer = stream->rdbuf();
+  // By the Itanium ABI, the word before a virtual table leads to the type's name.
+  const char *const *type =
+      buffer ? (*reinterpret_cast<const char *const *const *const *>(buffer))[-1] : nullptr;
+  bool isStandard = type && (!std::strncmp(type[1], "St13basic_filebuf", 17) ||
+                             !std::strncmp(type[1], "NSt7__cxx1115basic_stringbuf", 28) ||
+                             !std::strncmp(type[1], "N9__gnu_cxx", 11));
+  if (!isStandard || stream->exceptions())
+    tesseraFlush(queue, place);
+  else if (const std::ostream *tied = stream->tie())
+    tesseraTouchStream(queue, tied, place);
+}
+
+/// Whether the queue has taken over a `memmove`, or with a null `from` a `memset`.
+Index tesseraCopyLater(Queue *queue, char *to, const char *from, Index value, Index bytes,
+                       const char *place) {
+  if (queue->pending && queue->pending->copy(*queue, to, from, int(value), bytes))
+    return true;
+  if (from)
+    tesseraTouch(queue, from, bytes, false, place);
+  tesseraTouch(queue, to, bytes, true, place);
+  return false;
+}
+
+void tesseraNoteBlock(Queue *queue, const char *first, Index bytes) {
+  queue->blocks[queue->blocksMade++ % Queue::blockCount] = {first, bytes};
+}
+
+/// Comes before memory of unknown size is freed.
+void tesseraTouchBlock(Queue *queue, const char *first, const char *place) {
+  if (!first)
+    return;
+  for (Index age = 1; age <= Queue::blockCount && age <= queue->blocksMade; ++age)
+    if (auto &block = queue->blocks[(queue->blocksMade - age) % Queue::blockCount];
+        block.first == first)
+      return tesseraTouch(queue, first, block.bytes, true, place);
+  tesseraFlush(queue, place);
+}
+
+/// The code to call for a function: its twin, or else, after a flush, the function itself. `twin`
+/// is null if no file has defined it.
+const void *tesseraChooseCallee(Queue *queue, const Twin *twin, const void *original,
+                                const char *place) {
+  if (twin && twin->original == original && queue->isActive)
+    return twin->twin;
+  tesseraFlush(queue, place);
+  return original;
+}
+
+/// The same for a call through a pointer. `latest` remembers the record that it found last.
+const void *tesseraFindCallee(Queue *queue, const Twin *begin, const Twin *end,
+                              const void *original, Index signature, const Twin **latest,
+                              const char *place) {
+  const Twin *twin = __atomic_load_n(latest, __ATOMIC_RELAXED);
+  if (queue->isActive && !(twin && twin->original == original)) {
+    for (twin = begin; twin != end && twin->original != original;)
+      ++twin;
+    queue->credit -= (twin - begin) / 8;
+    twin = twin != end && twin->signature == signature ? twin : nullptr;
+    __atomic_store_n(latest, twin, __ATOMIC_RELAXED);
+  }
+  return tesseraChooseCallee(queue, twin, original, place);
+}
+}
