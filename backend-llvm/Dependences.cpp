@@ -285,7 +285,10 @@ std::vector<AccessGroup> Tiling::groupsOf(SweepOp sweep, bool ignoredByTiles) co
       return group.first.field == access.field && !group.first.writes && !access.writes &&
              (group.first.mask == access.mask ||
               llvm::all_of(access.subscripts, std::mem_fn(&Subscript::followsCoordinate))) &&
-             llvm::equal(group.first.subscripts, access.subscripts, [](auto &a, auto &b) {
+             llvm::equal(group.first.subscripts, access.subscripts, [&](auto &a, auto &b) {
+               // The runtime knows nothing of a computed subscript, so one stands for all.
+               if (a.kind == Subscript::Computed && b.kind == a.kind && !isWritten(access.field))
+                 return true;
                return areAlike(a, b) && (a.followsCoordinate() || a.offset == b.offset);
              });
     });

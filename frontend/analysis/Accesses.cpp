@@ -9,6 +9,9 @@ namespace {
 
 /// A clamp on each side of three axes gives this many cases.
 constexpr size_t mostCases = 27;
+/// Cases let a sweep use vectors, but each is an access to compile. With more of them than this,
+/// the subscripts are computed cell by cell.
+constexpr size_t mostExtraCases = 96;
 constexpr int64_t widestWrap = 8;
 
 Ex withoutExtension(Ex symbol) { return symbol->is(Instruction::SExt) ? (*symbol)[0] : symbol; }
@@ -43,7 +46,9 @@ public:
   void run() {
     sweep.rewrite(plan.steadier());
     findWraps();
-    splitChoices();
+    simplifyPositionTests();
+    if (hasFewCases())
+      splitChoices();
     simplifyPositionTests();
   }
 
@@ -181,6 +186,15 @@ private:
     return done;
   }
 
+  bool hasFewCases() {
+    size_t extra = 0;
+    for (Ex address : SetVector<Ex>(from_range, allAddresses()))
+      if ((extra += std::max<size_t>(casesOf(address, pool.truth(true)).size(), 1) - 1) >
+          mostExtraCases)
+        return false;
+    return true;
+  }
+
   void splitChoices() {
     DenseMap<Ex, SmallVector<Ex>> pieces;
     DenseSet<Ex> tableEntries;
@@ -233,6 +247,8 @@ private:
         return pool.equal(counter, bound);
       if (bound->constant().value_or(1) < (sign > 0 ? 0 : 1)) // a counter is never negative
         return pool.truth(sign > 0);
+      if ((shifted->second * -1 - plan.extents[counter]).constant().value_or(-2) >= -(sign > 0))
+        return pool.truth(sign < 0); // nor does it reach its extent
       return sign > 0 ? pool.less(bound, counter) : pool.less(counter, bound);
     }
     return nullptr;
@@ -242,9 +258,11 @@ private:
   void simplifyPositionTests() {
     std::vector<RangeNeed> needs;
     Rewriter simple(pool, [&](Ex part) {
-      if (!part->is(Instruction::ICmp) || plan.isPerStep(part))
+      if (!part->is(Instruction::ICmp) || plan.isPerStep(part) || simplified.contains(part))
         return part;
       Ex a = (*part)[0], b = (*part)[1], test = asPositionTest(part->predicate, a, b, needs);
+      if (test)
+        simplified.insert(test);
       if (!test || part->predicate != CmpInst::ICMP_ULT)
         return test ? test : part;
       auto isNegative = [&](Ex side) {
@@ -264,6 +282,7 @@ private:
   ExprPool &pool;
   Sweep &sweep;
   Rotation rotation;
+  DenseSet<Ex> simplified;
 };
 
 } // namespace

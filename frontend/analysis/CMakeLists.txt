@@ -9,6 +9,7 @@ tessera_add_library(TesseraAnalysis FRONTEND PCH Llvm SOURCES
   Operations.cpp
   Plan.cpp
   Polynomial.cpp
+  Print.cpp
   Refusal.cpp
   Reshape.cpp
   Rotation.cpp

@@ -2,6 +2,7 @@
 
 #include "llvm/IR/ConstantFold.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace llvm;
 
@@ -32,6 +33,7 @@ Ex ExprPool::intern(Expr node) {
     return slot;
 
   node.id = nodes.size();
+  node.rank = rank ? rank : node.id;
   node.where = node.where ? node.where : where;
   node.variables.clear();
   node.depth = 0;
@@ -203,6 +205,10 @@ static Ex topAtom(Ex condition) {
   return condition->kind == Expr::Decision ? (*condition)[0] : condition;
 }
 
+static bool isTestedBefore(Ex a, Ex b) {
+  return std::pair(a->rank, a->id) < std::pair(b->rank, b->id);
+}
+
 Ex ExprPool::decide(Ex condition, Ex a, Ex b) {
   if (condition->constant() || a == b)
     return condition == truth(false) ? b : a;
@@ -210,11 +216,14 @@ Ex ExprPool::decide(Ex condition, Ex a, Ex b) {
     return condition;
   if (Ex found = decisions.lookup({condition, a, b}))
     return found;
+  if (isExhausted())
+    return condition;
+  --stepsLeft;
 
   Ex first = topAtom(condition);
   for (Ex other : {a, b})
     if (!other->constant())
-      first = std::min(first, topAtom(other), OlderFirst());
+      first = std::min(first, topAtom(other), isTestedBefore);
   auto branch = [&](bool value) {
     auto given = [&](Ex part) {
       if (topAtom(part) != first)
@@ -258,6 +267,24 @@ Ex ExprPool::project(Ex condition, function_ref<bool(Ex)> keep) {
   return visit(condition);
 }
 
+Ex ExprPool::coarsen(Ex condition, size_t mostCases) {
+  DenseMap<Ex, size_t> counts;
+  std::function<size_t(Ex)> casesOf = [&](Ex at) -> size_t {
+    if (at->kind != Expr::Decision)
+      return at != truth(false);
+    if (size_t known = counts.lookup(at))
+      return known;
+    size_t count = SaturatingAdd(casesOf((*at)[1]), casesOf((*at)[2]));
+    return counts[at] = count;
+  };
+  if (casesOf(condition) <= mostCases)
+    return condition;
+  Ex implied = truth(true);
+  for (Literal literal : literalsOf(condition))
+    implied = both(implied, holds(literal));
+  return implied;
+}
+
 void ExprPool::forEachCase(Ex condition, function_ref<void(ArrayRef<Literal>)> visit) {
   SmallVector<Literal> path;
   std::function<void(Ex)> descend = [&](Ex at) {
@@ -291,6 +318,7 @@ Ex Rewriter::operator()(Ex expr) {
   SmallVector<Ex, 3> operands;
   for (Ex operand : expr->operands)
     operands.push_back((*this)(operand));
+  SaveAndRestore inherited(pool.rank, expr->rank);
   Ex result = operands == expr->operands ? expr : pool.remake(*expr, operands);
   if (rule)
     result = rule(result);

@@ -55,6 +55,9 @@ struct Expr {
 
   // The rest is derived, and no part of the identity.
   unsigned id = 0, depth = 0;
+  /// Its place among the atoms of a Decision: the `id` of what it was first rewritten from. Tests
+  /// that the source makes together so stay together, and that keeps the diagrams small.
+  unsigned rank = 0;
   Place where = nullptr;
   /// The Counters, Carrieds and Results that it depends on, oldest first.
   llvm::SmallVector<Ex, 2> variables;
@@ -87,6 +90,15 @@ public:
   llvm::IntegerType *const word;
   /// Given to each new expression.
   Place where = nullptr;
+  /// Likewise, unless it is 0.
+  unsigned rank = 0;
+
+  /// Diagrams can grow exponentially. After this many steps on them the pool is exhausted: it
+  /// answers quickly and wrongly, and the caller must throw away all that it has concluded.
+  static constexpr size_t mostSteps = 300'000;
+  bool isExhausted() const { return stepsLeft == 0; }
+  /// Call it before generating code, when there is no way back.
+  void endBudget() { stepsLeft = isExhausted() ? 0 : SIZE_MAX; }
 
   /// `like` with other operands.
   Ex remake(const Expr &like, llvm::ArrayRef<Ex> operands);
@@ -126,6 +138,8 @@ public:
   llvm::SmallVector<Literal> literalsOf(Ex condition);
   /// The strongest condition on the kept atoms that follows from `condition`.
   Ex project(Ex condition, llvm::function_ref<bool(Ex atom)> keep);
+  /// A condition that follows from this one, and can hold in at most that many ways.
+  Ex coarsen(Ex condition, size_t mostCases);
   /// Calls `visit` with the literals of each way in which a condition can hold.
   void forEachCase(Ex condition, llvm::function_ref<void(llvm::ArrayRef<Literal>)> visit);
 
@@ -141,6 +155,7 @@ private:
   std::map<llvm::SmallVector<uintptr_t, 8>, Ex> known;
   llvm::DenseMap<std::tuple<Ex, Ex, Ex>, Ex> decisions;
   unsigned serial = 0;
+  size_t stepsLeft = mostSteps;
   std::array<Ex, 2> truths;
 };
 

@@ -180,6 +180,11 @@ private:
         return refuse(Refusal::IrregularLayout, site);
       site.rank += coefficientsOf(site, offset).size();
     }
+    int64_t cellBytes = (access.read ? access.read : access.value)->type->getScalarSizeInBits() / 8;
+    if (any_of(coefficientsOf(site, path->offsets.back()), [&](const Polynomial &step) {
+          return cellBytes && step.constant().value_or(0) % cellBytes != 0;
+        }))
+      return refuse(Refusal::PackedCells, site);
     sites.push_back(site);
     return true;
   }

@@ -1,6 +1,7 @@
 #include "frontend/analysis/Operations.h"
 
 #include "frontend/marks/Names.h"
+#include "frontend/prepare/PrivateCopy.h"
 
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -38,6 +39,8 @@ bool isArithmetic(const CallBase &call) {
     return false;
   if (isa<IntrinsicInst>(call))
     return call.doesNotAccessMemory() && !call.getCalledFunction()->isTargetIntrinsic();
+  if (call.getCalledOperand()->getName().starts_with(complexPartPrefix))
+    return true;
   // These touch only errno, which their guards keep right.
   static constexpr StringLiteral maths[] = {
       "acos",  "acosh",     "asin", "asinh", "atan",  "atan2", "atanh", "cbrt",   "cos",
@@ -156,11 +159,34 @@ std::string describeOperation(Instruction &instruction) {
   return std::string("the operation '") + instruction.getOpcodeName() + "'";
 }
 
+static bool dividesComplexNumbers(const CallBase &call) {
+  return is_contained({"__divdc3", "__divsc3"}, call.getCalledOperand()->getName());
+}
+
+StringRef wayAround(const CallBase &call) {
+  if (dividesComplexNumbers(call))
+    return "multiply by the conjugate and divide by the norm, or compile with "
+           "-fcomplex-arithmetic=improved";
+  StringRef name = call.getCalledOperand()->getName();
+  if (name.starts_with("__kmpc_") || name.starts_with("omp_"))
+    return "use only 'parallel', 'for', 'single' and 'reduction' in the sweep";
+  LibFunc standard;
+  TargetLibraryInfoImpl library(call.getModule()->getTargetTriple());
+  const Function *callee = call.getCalledFunction();
+  if (callee && callee->isDeclaration() &&
+      (callee->isIntrinsic() || name.starts_with("_ZNS") || name.starts_with("_ZSt") ||
+       library.getLibFunc(name, standard)))
+    return "move the call out of the sweep";
+  return obstacleToInlining(call);
+}
+
 std::string describeCallee(const CallBase &call) {
   if (call.isInlineAsm())
     return "inline assembly";
   if (call.getCalledOperand()->getName().starts_with("__kmpc_"))
     return "OpenMP's runtime";
+  if (dividesComplexNumbers(call))
+    return "the C library to divide complex numbers";
   if (isa<IntrinsicInst>(call))
     return "'" + Intrinsic::getBaseName(call.getIntrinsicID()).str() + "'";
   return call.getCalledFunction() ? "'" + userNameOf(*call.getCalledFunction()) + "'"

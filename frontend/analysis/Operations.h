@@ -19,5 +19,7 @@ Ex translateOperation(ExprPool &pool, llvm::Instruction &instruction,
 // For messages.
 std::string describeOperation(llvm::Instruction &instruction);
 std::string describeCallee(const llvm::CallBase &call);
+/// What the user can do about an opaque call.
+llvm::StringRef wayAround(const llvm::CallBase &call);
 
 } // namespace tessera::lift

@@ -22,6 +22,8 @@ std::string Refusal::cause() const {
   return llvm::formatv(/*Validate=*/false, wordings[reason].cause, subject);
 }
 
-llvm::StringRef Refusal::wayOut() const { return wordings[reason].wayOut; }
+llvm::StringRef Refusal::wayOut() const {
+  return advice.empty() ? wordings[reason].wayOut : advice;
+}
 
 } // namespace tessera::lift

@@ -24,6 +24,8 @@ struct Refusal {
   Reason reason;
   Place where;
   std::string subject;
+  /// A way out that suits this case better than the usual one does.
+  llvm::StringRef advice;
 
   llvm::StringRef name() const;
   std::string cause() const;
@@ -34,9 +36,10 @@ struct Refusal {
 class Verdict {
 public:
   /// Returns false, so that a caller can `return verdict.refuse(...)`.
-  bool refuse(Refusal::Reason reason, Place where, const llvm::Twine &subject = "") {
+  bool refuse(Refusal::Reason reason, Place where, const llvm::Twine &subject = "",
+              llvm::StringRef advice = "") {
     if (!refusal)
-      refusal = {reason, where, subject.str()};
+      refusal = {reason, where, subject.str(), advice};
     return false;
   }
   bool ok() const { return !refusal; }

@@ -21,6 +21,10 @@ namespace {
 constexpr size_t mostExpressions = 1'000'000;
 /// Later steps recurse over expressions, and must stay within the stack.
 constexpr unsigned deepestExpression = 2500;
+/// The code on entry checks each case of a guard by itself.
+constexpr size_t mostGuardCases = 8;
+/// More weights than this are read from their table, and not passed one by one.
+constexpr unsigned mostScalarWeights = 128;
 
 /// Even of an array that is never used, the place on the stack may be needed after a side exit.
 bool growsStack(Instruction &instruction) {
@@ -34,12 +38,37 @@ bool growsStack(Instruction &instruction) {
          });
 }
 
+bool reachesAddress(Value *value) {
+  return any_of(value->users(), [](User *user) {
+    return isa<GetElementPtrInst>(user) || (isa<CastInst>(user) && reachesAddress(user)) ||
+           any_of(user->users(), [](User *next) {
+             return isa<GetElementPtrInst>(next) || (isa<CastInst>(next) && reachesAddress(next));
+           });
+  });
+}
+
+/// The loads that unrolling has made of one use of a long table of weights.
+DenseSet<Instruction *> findTableWeights(Function &function) {
+  MapVector<std::pair<Value *, Place>, SmallVector<Instruction *>> uses;
+  for (Instruction &instruction : instructions(function))
+    if (auto *load = dyn_cast<LoadInst>(&instruction);
+        load && !load->getType()->isPointerTy() && !reachesAddress(load))
+      if (Value *base = splitConstantOffset(load->getOperand(0), function.getDataLayout()).first;
+          !isa<GEPOperator>(base))
+        uses[{base, load->getDebugLoc()}].push_back(load);
+  DenseSet<Instruction *> weights;
+  for (const SmallVector<Instruction *> &loads : make_second_range(uses))
+    if (loads.size() > mostScalarWeights)
+      weights.insert_range(loads);
+  return weights;
+}
+
 class Tracer {
 public:
   Tracer(const PrivateCopy &copy, Trace &trace)
       : copy(copy), trace(trace), pool(trace.pool), dominators(*copy.function), nest(dominators),
         order(copy.function), arrays(*copy.function), doomed(doomedBlocks(*copy.function)),
-        survivedSoFar(pool.truth(true)) {}
+        tableWeights(findTableWeights(*copy.function)), survivedSoFar(pool.truth(true)) {}
 
   void run() {
     if (containsIrreducibleCFG<const BasicBlock *>(order, nest)) {
@@ -48,6 +77,8 @@ public:
     }
     doomAllocations();
     traceBody(nullptr, pool.truth(true), trace.body);
+    if (hasIfClause)
+      obeyIfClauses();
     for (Instruction &instruction : instructions(copy.function))
       if (growsStack(instruction) && !doomed.contains(instruction.getParent()))
         trace.verdict.refuse(Refusal::VariableLengthArray, instruction.getDebugLoc());
@@ -65,6 +96,17 @@ public:
 
 private:
   using Edge = std::pair<BasicBlock *, BasicBlock *>;
+
+  void obeyIfClauses() {
+    Type *type = Type::getInt32Ty(copy.function->getContext());
+    FunctionCallee usual =
+        copy.function->getParent()->getOrInsertFunction("omp_get_max_threads", type);
+    Ex asked =
+        trace.threadCount && trace.threadCount->isInvariant()
+            ? trace.threadCount
+            : pool.remake({.kind = Expr::Call, .type = type, .value = usual.getCallee()}, {});
+    trace.threadCount = pool.select(mayFork, asked, pool.integer(1, type));
+  }
 
   /// A container that is assigned one of its own size does not allocate, though it might.
   void doomAllocations() {
@@ -135,7 +177,7 @@ private:
       bool startsInner = inner && inner->getHeader() == block && inner->getParentLoop() == loop;
       if (doomed.contains(block) || (inner != loop && !startsInner))
         continue;
-      if (pool.size() > mostExpressions) {
+      if (pool.size() > mostExpressions || pool.isExhausted()) {
         trace.verdict.refuse(Refusal::TooLarge, copy.region.where,
                              Twine(mostExpressions) + " expressions");
         return;
@@ -299,10 +341,13 @@ private:
                                              : pool.fresh(Expr::Result, typeOf(instruction));
   }
 
-  Ex refuse(Refusal::Reason reason, Instruction &instruction, const Twine &subject = "") {
+  Ex refuse(Refusal::Reason reason, Instruction &instruction, const Twine &subject = "",
+            StringRef advice = "") {
     bool isInstrumentation =
         instruction.hasMetadata(LLVMContext::MD_nosanitize) || isa<InstrProfInstBase>(instruction);
-    trace.verdict.refuse(isInstrumentation ? Refusal::Instrumented : reason, pool.where, subject);
+    if (isInstrumentation)
+      trace.verdict.refuse(Refusal::Instrumented, pool.where);
+    trace.verdict.refuse(reason, pool.where, subject, advice);
     return unknown(instruction);
   }
 
@@ -352,10 +397,11 @@ private:
     }
     if (access.hasMetadata(marker::initial))
       return pool.make(Expr::Load, typeOf(access), address, Expr::firstValue);
-    bool mayChange = !type->isPointerTy() && arrays.isCell(pointer) && arrays.isWritten(pointer);
+    bool keepsPlace = tableWeights.contains(&access) ||
+                      (!type->isPointerTy() && arrays.isCell(pointer) && arrays.isWritten(pointer));
     Ex value = pool.make(Expr::Read, typeOf(access), {address, condition},
-                         mayChange ? pool.nextSerial() : 0);
-    if (mayChange)
+                         keepsPlace ? pool.nextSerial() : 0);
+    if (keepsPlace)
       out.push_back({Statement::Read, condition, pool.where, address, value});
     else if (value->kind == Expr::Load)
       touch(address, copy.function->getDataLayout().getTypeStoreSize(type), false, 0, condition);
@@ -390,6 +436,10 @@ private:
       trace.leavings.push_back({Statement::Write, condition, pool.where, argument(0), argument(1)});
     } else if (name == threadCountMarker) {
       trace.threadCount = argument(2);
+    } else if (name == marker::fork) {
+      mayFork = pool.either(mayFork, pool.project(condition, std::mem_fn(&Expr::isInvariant)));
+    } else if (name == marker::noFork) {
+      hasIfClause = true;
     } else if (isa<ConstrainedFPIntrinsic>(call)) {
       return refuse(Refusal::StrictFloatingPoint, call);
     } else if (call.getIntrinsicID() == Intrinsic::threadlocal_address) {
@@ -403,7 +453,8 @@ private:
            .reason = describeCallee(call),
            .arguments = map_to_vector<0>(call.args(), [&](Value *value) { return valueOf(value); }),
            .origin = originOf(call)});
-      return refuse(Refusal::OpaqueCall, call, out.back().reason);
+      if (trace.verdict.ok())
+        return refuse(Refusal::OpaqueCall, call, out.back().reason, wayAround(call));
     }
     return unknown(call);
   }
@@ -416,6 +467,7 @@ private:
   ReversePostOrderTraversal<Function *> order;
   Arrays arrays;
   SmallPtrSet<BasicBlock *, 8> doomed;
+  DenseSet<Instruction *> tableWeights;
 
   DenseMap<Value *, Ex> values;
   DenseMap<Edge, Ex> edges;
@@ -423,6 +475,9 @@ private:
   std::vector<std::pair<Ex, Ex>> firstValues;
   DenseSet<std::tuple<Ex, int64_t, unsigned>> touched;
   Ex survivedSoFar, threadsAreSet = nullptr;
+  /// Known on entry, and false only if no parallel region gets a team.
+  Ex mayFork = pool.truth(false);
+  bool hasIfClause = false;
   Instruction *localArray = nullptr;
 };
 
@@ -469,6 +524,9 @@ void forEachStatement(const Statements &statements, function_ref<void(const Stat
 }
 
 void require(ExprPool &pool, Statements &statements, ArrayRef<RangeNeed> needs, Ex condition) {
+  // A need that is met wherever the condition holds is nearly always met beside it too.
+  if (!needs.empty())
+    condition = pool.coarsen(condition, mostGuardCases);
   for (const RangeNeed &need : needs)
     if (Ex fails = pool.both(condition, need.violated(pool)); fails != pool.truth(false))
       statements.push_back(Statement::abort(fails, pool.where, "an index or a bound wraps around"));

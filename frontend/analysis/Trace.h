@@ -91,7 +91,7 @@ struct Trace {
   Statements leavings;
   /// The index of the region's exit.
   Ex exit = nullptr;
-  /// What a `num_threads` clause asks for, or null.
+  /// What a `num_threads` clause asks for, or null. It is 1 if `if` clauses allow no team.
   Ex threadCount = nullptr;
   /// A call of `omp_set_num_threads` that the first step makes if `when` holds, and that later
   /// ones can only repeat.

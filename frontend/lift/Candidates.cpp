@@ -19,9 +19,7 @@ Sieve::Weight Sieve::weigh(ArrayRef<BasicBlock *> blocks) {
       total.branches += !call && instruction.isTerminator() && instruction.getNumSuccessors() > 1;
       total.arithmetic +=
           instruction.getType()->isFPOrFPVectorTy() && isa<BinaryOperator, CallBase>(instruction);
-      Function *callee = !call                   ? nullptr
-                         : parallelBodyOf(*call) ? parallelBodyOf(*call)
-                                                 : call->getCalledFunction();
+      Function *callee = call ? calleeOf(*call) : nullptr;
       if (!callee)
         continue;
       Weight inside = weigh(*callee);
@@ -42,6 +40,11 @@ Sieve::Weight Sieve::weigh(Function &function) {
 bool Sieve::isWorthTrying(ArrayRef<BasicBlock *> blocks) {
   Weight weight = weigh(blocks);
   return weight.branches <= freeBranches + branchesPerOperation * weight.arithmetic;
+}
+
+bool Sieve::isFormula(ArrayRef<BasicBlock *> blocks) {
+  Weight weight = weigh(blocks);
+  return weight.arithmetic > weight.branches;
 }
 
 static bool isSmallBlock(const Plan &plan, const Sweep &sweep) {
@@ -73,6 +76,11 @@ bool isStencil(const Plan &plan) {
     return any_of(sweep.accesses, std::mem_fn(&Access::writes)) && !isSmallBlock(plan, sweep) &&
            usesNeighbours(plan, sweep);
   });
+}
+
+bool isOneRow(const Plan &plan) {
+  return !plan.step &&
+         all_of(plan.sweeps, [](const Sweep &sweep) { return sweep.dimensions.size() < 2; });
 }
 
 bool looksLikeStencil(Trace &trace) {

@@ -9,6 +9,8 @@ namespace tessera::lift {
 class Sieve {
 public:
   bool isWorthTrying(llvm::ArrayRef<llvm::BasicBlock *> blocks);
+  /// Whether the code is nearly all floating-point arithmetic.
+  bool isFormula(llvm::ArrayRef<llvm::BasicBlock *> blocks);
 
 private:
   /// As if all calls were inlined.
@@ -23,6 +25,9 @@ private:
 
 /// Whether some sweep uses cells at different offsets from its point, in more than a small block.
 bool isStencil(const Plan &plan);
+
+/// Whether the plan has neither a time loop nor a sweep of several dimensions.
+bool isOneRow(const Plan &plan);
 
 /// Whether a refused loop is near enough to be worth a remark: it reads a cell that another
 /// iteration reads too, and not just the members of one element.

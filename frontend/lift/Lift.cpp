@@ -1,7 +1,9 @@
 // Chooses the regions. Marked code is tried whole. What cannot be one kernel, because of an opaque
-// call or a second time loop, is tried with side exits and then piece by piece.
+// call or a second time loop, is tried with side exits and then piece by piece. A refusal never
+// hides a sweep further in.
 #include "frontend/lift/Lift.h"
 
+#include "frontend/analysis/Print.h"
 #include "frontend/lift/Candidates.h"
 #include "frontend/lift/KernelCompiler.h"
 #include "frontend/lift/SideExits.h"
@@ -28,7 +30,38 @@ struct Request {
   bool isMarked = false;
   /// Loops that use no neighbours are left alone.
   bool onlyStencils = false;
+  /// The code is inside a refused sweep, where a single row would not repay the checks on entry.
+  bool skipsRows = false;
+  /// The refusal of a loop further out has been reported, and most likely had the same cause.
+  bool isQuiet = false;
 };
+
+/// What came of trying some code, whole or piece by piece.
+struct Outcome {
+  /// It had anything to do with stencils.
+  bool isRelevant = false;
+  bool hasKernel = false;
+  /// The user has been told why some of it was not taken.
+  bool isExplained = false;
+
+  Outcome operator|(Outcome other) const {
+    return {isRelevant || other.isRelevant, hasKernel || other.hasKernel,
+            isExplained || other.isExplained};
+  }
+};
+
+/// These add their checks after our pass, and would not see what a kernel does.
+bool isInstrumented(const Function &function, bool targetsWafer) {
+  auto hasAny = [&](std::initializer_list<Attribute::AttrKind> kinds) {
+    return any_of(kinds, [&](Attribute::AttrKind kind) { return function.hasFnAttribute(kind); });
+  };
+  if (hasAny({Attribute::SanitizeMemory}) || function.getParent()->getNamedMetadata("llvm.gcov"))
+    return true;
+  // Whoever asks for the wafer does not want the loop on the host, where these could watch it.
+  return !targetsWafer && hasAny({Attribute::SanitizeAddress, Attribute::SanitizeHWAddress,
+                                  Attribute::SanitizeMemTag, Attribute::SanitizeThread,
+                                  Attribute::SanitizeType, Attribute::SanitizeNumericalStability});
+}
 
 unsigned depthOf(const Function &function, unsigned calls);
 
@@ -38,9 +71,7 @@ unsigned depthOf(ArrayRef<BasicBlock *> blocks, const LoopInfo &loops, unsigned 
   for (BasicBlock *block : blocks)
     for (Instruction &instruction : *block) {
       auto *call = dyn_cast<CallBase>(&instruction);
-      Function *callee = !call                   ? nullptr
-                         : parallelBodyOf(*call) ? parallelBodyOf(*call)
-                                                 : call->getCalledFunction();
+      Function *callee = call ? calleeOf(*call) : nullptr;
       deepest =
           std::max(deepest, loops.getLoopDepth(block) + (callee ? depthOf(*callee, calls + 1) : 0));
     }
@@ -62,7 +93,7 @@ public:
   void liftWhole() {
     Request request{userNameOf(function), true};
     Attempt whole = attempt(Region::ofFunction(function), request);
-    if (whole.refusal() && !liftPieces(nullptr, request))
+    if (whole.refusal() && !liftPieces(nullptr, request).isRelevant)
       report(whole, request);
   }
 
@@ -79,15 +110,22 @@ public:
     report(missing, {.isMarked = true});
   }
 
-  void liftUnmarked() { liftPieces(nullptr, {.onlyStencils = true}); }
+  void liftUnmarked() {
+    if (!isInstrumented(function, compilation.options.targetsWafer()))
+      liftPieces(nullptr, {.onlyStencils = true});
+  }
 
 private:
   struct Attempt {
     Place where;
     std::unique_ptr<Trace> trace;
-    bool isNoStencil = false;
+    bool isUnwanted = false, isTaken = false;
+    /// It is past a limit, and made of arithmetic as a large stencil is.
+    bool isLargeFormula = false;
 
     const std::optional<Refusal> &refusal() const { return trace->verdict.refusal; }
+    bool isRefusedAs(Refusal::Reason reason) const { return refusal()->reason == reason; }
+    Outcome outcome() const { return {.isRelevant = true, .hasKernel = isTaken}; }
   };
 
   bool liftLoop(Marks::Loop mark, const Request &request) {
@@ -104,7 +142,7 @@ private:
     for (CallBase *call : parallelCalls())
       // With the whole region in the kernel, its threads can work on several steps at once.
       if (parallelBodyOf(*call) &&
-          FunctionLifter(compilation, compiler, bodyOf(*call)).holds(mark) &&
+          FunctionLifter(compilation, compiler, *calleeOf(*call)).holds(mark) &&
           !attempt(Region::ofCall(*call), request).refusal()) {
         liftSerialTwin(*call, request);
         return true;
@@ -145,7 +183,7 @@ private:
 
   bool holds(Marks::Loop mark) {
     return !find(mark).empty() || any_of(parallelCalls(), [&](CallBase *call) {
-      return FunctionLifter(compilation, compiler, bodyOf(*call)).holds(mark);
+      return FunctionLifter(compilation, compiler, *calleeOf(*call)).holds(mark);
     });
   }
 
@@ -158,10 +196,6 @@ private:
                                       isParallelBody(*call->getCalledFunction())))
           calls.push_back(call);
     return calls;
-  }
-
-  static Function &bodyOf(CallBase &call) {
-    return *(parallelBodyOf(call) ? parallelBodyOf(call) : call.getCalledFunction());
   }
 
   std::string nameAt(unsigned line) const {
@@ -183,9 +217,7 @@ private:
       trace.verdict.refuse(Refusal::UnsupportedTarget, region.where);
       return result;
     }
-    // These are added after our pass, and would not see what a kernel does.
-    if (function.hasFnAttribute(Attribute::SanitizeMemory) ||
-        function.getParent()->getNamedMetadata("llvm.gcov")) {
+    if (isInstrumented(function, compilation.options.targetsWafer())) {
       trace.verdict.refuse(Refusal::Instrumented, region.where);
       return result;
     }
@@ -198,10 +230,23 @@ private:
         buildTrace(copy, trace);
     }
     Plan plan(trace);
-    if (!trace.verdict.ok() || !makePlan(plan))
+    if (trace.verdict.ok())
+      makePlan(plan);
+    // Whatever was concluded after that point means nothing.
+    if (trace.pool.isExhausted())
+      trace.verdict.refusal = {Refusal::TooLarge, region.where,
+                               std::to_string(ExprPool::mostSteps) + " cases of its conditions"};
+    trace.pool.endBudget();
+    if (result.refusal()) {
+      result.isLargeFormula =
+          result.isRefusedAs(Refusal::TooLarge) && sieve.isFormula(region.blocks.getArrayRef());
       return result;
-    result.isNoStencil = request.onlyStencils && !isStencil(plan);
-    if (result.isNoStencil)
+    }
+    if (compilation.options.dumps("plan"))
+      print(*compilation.dumpTo, plan);
+    result.isUnwanted =
+        (request.onlyStencils && !isStencil(plan)) || (request.skipsRows && isOneRow(plan));
+    if (result.isUnwanted)
       return result;
     if (spec.name.empty())
       spec.name = nameAt(region.where ? region.where->getLine() : 0);
@@ -211,7 +256,8 @@ private:
       spec.name = "kernel";
 
     BasicBlock *last = &function.back();
-    if (compiler.compile(region, plan, spec) == KernelCompiler::Outcome::Taken) {
+    result.isTaken = compiler.compile(region, plan, spec) == KernelCompiler::Outcome::Taken;
+    if (result.isTaken) {
       for (BasicBlock &added : make_range(std::next(last->getIterator()), function.end()))
         settled.insert(&added);
       settled.insert_range(region.blocks);
@@ -219,16 +265,21 @@ private:
     return result;
   }
 
-  void report(const Attempt &attempt, const Request &request, const Twine &consequence = "") {
+  Outcome report(const Attempt &attempt, const Request &request, const Twine &consequence = "") {
     const Refusal &refusal = *attempt.refusal();
+    if (request.isQuiet)
+      return {.isRelevant = true};
     Severity severity = Severity::Missed;
     if (request.isMarked && consequence.isTriviallyEmpty())
       severity = compilation.options.targetsWafer() ? Severity::Error : Severity::Warning;
-    else if (request.onlyStencils && !looksLikeStencil(*attempt.trace))
-      return;
-    complaints += severity != Severity::Missed || request.onlyStencils;
-    if (Observer *observer = compilation.observer)
-      return observer->sawRefusal(function, attempt.where, refusal, consequence.str());
+    else if (request.onlyStencils && !attempt.isLargeFormula && !looksLikeStencil(*attempt.trace))
+      return {.isRelevant = true};
+    Outcome told{.isRelevant = true,
+                 .isExplained = severity != Severity::Missed || request.onlyStencils};
+    if (Observer *observer = compilation.observer) {
+      observer->sawRefusal(function, attempt.where, refusal, consequence.str());
+      return told;
+    }
     Diagnostics &diagnostics = compilation.diagnostics;
     Place culprit = refusal.where ? refusal.where : attempt.where;
     diagnostics.report(severity, culprit,
@@ -239,6 +290,7 @@ private:
     if (attempt.where && culprit->getLine() != attempt.where->getLine())
       diagnostics.report(Severity::Note, attempt.where,
                          request.isMarked ? "in the marked code here" : "in the loop here");
+    return told;
   }
 
   /// Inlines a call in the user's own function, so that regions can begin and end inside it.
@@ -249,80 +301,103 @@ private:
            InlineFunction(call, info, /*MergeAttributes=*/true).isSuccess();
   }
 
-  /// Returns whether the unit had anything to do with stencils.
-  bool lift(Unit unit, const Request &request) {
+  Outcome lift(Unit unit, const Request &request) {
     tried.insert(unit);
-    if (auto *header = dyn_cast<BasicBlock>(unit))
-      return liftLoopAt(*header, request);
-    auto &call = cast<CallBase>(*unit);
-    Attempt whole = attempt(Region::ofCall(call), request);
-    if (!whole.refusal())
-      return true;
-    bool hasPieces = whole.trace->timeLoop ||
-                     count_if(whole.trace->body, [](const Statement &s) { return s.loop; });
-    bool isParallel = parallelBodyOf(call) || isParallelBody(bodyOf(call));
-    if (isParallel && (whole.trace->timeLoop || whole.refusal()->reason == Refusal::OpaqueCall) &&
-        FunctionLifter(compilation, compiler, bodyOf(call)).liftPieces(nullptr, request))
-      return true;
-    if (hasPieces && request.isMarked && ++exposed < 64 && expose(call)) {
-      tried.erase(unit);
-      return false; // its pieces are now units of their own
-    }
-    if (whole.refusal()->reason == Refusal::NoLoop || (!hasPieces && request.name.empty()))
-      return false;
-    report(whole, request);
-    return true;
+    auto *header = dyn_cast<BasicBlock>(unit);
+    return header ? liftLoopAt(*header, request) : liftCall(cast<CallBase>(*unit), request);
   }
 
-  bool liftLoopAt(BasicBlock &header, const Request &request) {
-    auto loop = [&]() -> llvm::Loop & {
-      refresh();
-      return *loops.getLoopFor(&header);
-    };
-    if (request.onlyStencils && !sieve.isWorthTrying(loop().getBlocks()))
-      return liftPieces(&header, request);
-    Attempt whole = attempt(Region::ofLoop(loop()), request);
+  Outcome liftCall(CallBase &call, const Request &request) {
+    Attempt whole = attempt(Region::ofCall(call), request);
+    if (!whole.refusal())
+      return whole.outcome();
+    bool hasPieces = whole.trace->timeLoop ||
+                     count_if(whole.trace->body, [](const Statement &s) { return s.loop; });
+    // Each thread of the team can still run kernels on its own share.
+    if ((parallelBodyOf(call) || isParallelBody(*calleeOf(call))) &&
+        (!compilation.options.targetsWafer() || whole.trace->timeLoop ||
+         whole.isRefusedAs(Refusal::OpaqueCall)))
+      if (Outcome pieces =
+              FunctionLifter(compilation, compiler, *calleeOf(call)).liftPieces(nullptr, request);
+          pieces.isRelevant)
+        return pieces;
+    if (hasPieces && request.isMarked && ++exposed < 64 && expose(call)) {
+      tried.erase(&call);
+      return {}; // its pieces are now units of their own
+    }
+    if (whole.isRefusedAs(Refusal::NoLoop) || (!hasPieces && request.name.empty()))
+      return {};
+    return report(whole, request);
+  }
+
+  llvm::Loop &loopAt(BasicBlock &header) {
+    refresh();
+    return *loops.getLoopFor(&header);
+  }
+
+  /// Tries a loop whole and, if it is a time loop, with side exits for its opaque calls.
+  Attempt attemptLoop(BasicBlock &header, const Request &request) {
+    Attempt whole = attempt(Region::ofLoop(loopAt(header)), request);
     for (unsigned round = 0; whole.refusal() && whole.trace->timeLoop && round < mostInliningRounds;
          ++round) {
-      llvm::Loop &current = loop();
-      SideExits exits = findSideExits(current, dominators, *whole.trace);
+      llvm::Loop &loop = loopAt(header);
+      SideExits exits = findSideExits(loop, dominators, *whole.trace);
       if (exits.start) {
-        Attempt cut = attempt(
-            Region::ofLoopBetween(current, *exits.start, exits.cuts.getArrayRef()), request);
-        if (!cut.refusal() && !cut.isNoStencil)
+        Attempt cut =
+            attempt(Region::ofLoopBetween(loop, *exits.start, exits.cuts.getArrayRef()), request);
+        if (!cut.refusal() && !cut.isUnwanted)
           report(whole, request, "time tiles end on the steps that make this call");
-        if (!cut.refusal())
-          return true;
         whole = std::move(cut);
       }
-      if (exits.toInline.empty() ||
+      if (!whole.refusal() || exits.toInline.empty() ||
           !all_of(exits.toInline, [](CallBase *call) { return expose(*call); }))
         break;
-      whole = attempt(Region::ofLoop(loop()), request);
+      whole = attempt(Region::ofLoop(loopAt(header)), request);
     }
-    if (!whole.refusal())
-      return true;
-    if (whole.refusal()->reason == Refusal::UncountedLoop && fetchesChunks(loop(), loops) &&
-        liftPieces(&header, request))
-      return true;
+    return whole;
+  }
 
-    Refusal::Reason reason = whole.refusal()->reason;
-    bool hasPieces = whole.trace->timeLoop || reason == Refusal::TooLarge;
-    bool isExpected = reason == Refusal::OpaqueCall || reason == Refusal::NestedTimeLoops;
-    unsigned complaintsBefore = complaints, kernelsBefore = compilation.kernels;
-    bool foundPieces =
-        hasPieces && liftPieces(&header, request) && compilation.kernels > kernelsBefore;
-    if (complaints != complaintsBefore)
-      return true;
-    if (foundPieces && isExpected)
-      report(whole, request,
-             "the sweeps are taken one step at a time, with no reuse of the cache between steps");
-    else
-      report(whole,
-             request.name.empty() && reason == Refusal::OpaqueCall && whole.trace->loops.size() < 2
-                 ? Request{.onlyStencils = request.onlyStencils}
-                 : request);
-    return true;
+  Outcome liftLoopAt(BasicBlock &header, const Request &request) {
+    if (request.onlyStencils && !sieve.isWorthTrying(loopAt(header).getBlocks()))
+      return liftPieces(&header, request);
+    Attempt whole = attemptLoop(header, request);
+    if (!whole.refusal())
+      return whole.outcome();
+    if (whole.isRefusedAs(Refusal::UncountedLoop) && fetchesChunks(loopAt(header), loops))
+      if (Outcome pieces = liftPieces(&header, request); pieces.isRelevant)
+        return pieces;
+
+    Outcome pieces;
+    if (whole.trace->timeLoop || whole.isRefusedAs(Refusal::TooLarge))
+      pieces = liftPieces(&header, request);
+    if (pieces.isExplained)
+      return pieces;
+    bool isOpaque = whole.isRefusedAs(Refusal::OpaqueCall);
+    if (pieces.hasKernel && (isOpaque || whole.isRefusedAs(Refusal::NestedTimeLoops)))
+      return pieces | report(whole, request,
+                             "the sweeps are taken one step at a time, with no reuse of the cache "
+                             "between steps");
+    // A lone loop of calls beside the marked code's main piece is most likely its output.
+    Request audience = request;
+    audience.isMarked &= !request.name.empty() || !isOpaque || whole.trace->loops.size() > 1;
+    Outcome told = report(whole, audience);
+    return pieces | told | searchInside(header, whole, request, told.isExplained);
+  }
+
+  /// Looks for stencils in a refused loop that is no time loop, such as one over a list of boxes.
+  Outcome searchInside(BasicBlock &header, const Attempt &refused, const Request &request,
+                       bool isExplained) {
+    if (compilation.options.targetsWafer() || refused.isRefusedAs(Refusal::NoLoop))
+      return {};
+    // A loop that makes calls between its inner loops is one over steps, not over rows.
+    bool callsBetween = any_of(refused.trace->body, [](const Statement &top) {
+      return top.loop && any_of(top.loop->body, [](const Statement &statement) {
+               return statement.kind == Statement::Opaque;
+             });
+    });
+    return liftPieces(&header, {.onlyStencils = true,
+                                .skipsRows = request.skipsRows || !callsBetween,
+                                .isQuiet = request.isQuiet || isExplained});
   }
 
   /// The loops and calls directly inside a loop, or inside the function, that are still to be
@@ -350,25 +425,28 @@ private:
           units.emplace_back(call, depthOf(*callee, 0));
       }
     }
-    erase_if(units, [&](auto &unit) { return tried.contains(unit.first); });
+    erase_if(units, [&](auto &unit) {
+      return tried.contains(unit.first) || (request.skipsRows && unit.second < 2);
+    });
     return units;
   }
 
   /// The deepest piece inherits the name. Beside a time loop, only stencils are of interest.
-  bool liftPieces(BasicBlock *header, Request request) {
-    bool found = false;
+  Outcome liftPieces(BasicBlock *header, Request request) {
+    Outcome all;
     for (auto units = unitsIn(header, request); !units.empty(); units = unitsIn(header, request)) {
-      if (!found && request.isMarked && units.size() > mostSweeps)
-        return false;
+      if (!all.isRelevant && request.isMarked && units.size() > mostSweeps)
+        return {};
       auto [unit, depth] = *max_element(units, less_second());
-      if (!lift(unit, request))
+      Outcome piece = lift(unit, request);
+      if (!piece.isRelevant)
         continue;
-      found = true;
+      all = all | piece;
       request.name.clear();
       if (!header && depth > 1)
-        request = {.onlyStencils = true};
+        request.isMarked = false, request.onlyStencils = true;
     }
-    return found;
+    return all;
   }
 
   Compilation &compilation;
@@ -380,7 +458,7 @@ private:
   SmallPtrSet<Value *, 16> tried;
   /// Blocks of a kernel's entry, or of its original.
   SmallPtrSet<BasicBlock *, 32> settled;
-  unsigned exposed = 0, complaints = 0;
+  unsigned exposed = 0;
 };
 
 class ModuleLifter {

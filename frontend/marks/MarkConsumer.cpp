@@ -53,8 +53,18 @@ struct StencilAttribute : ParsedAttrInfo {
   }
 
   AttrHandling handleDeclAttribute(Sema &sema, Decl *decl, const ParsedAttr &attr) const override {
-    decl->addAttr(
-        AnnotateAttr::Create(sema.Context, annotation::function, nullptr, 0, attr.getRange()));
+    if (decl->isTemplated()) {
+      decl->addAttr(
+          AnnotateAttr::Create(sema.Context, annotation::function, nullptr, 0, attr.getRange()));
+      return AttributeApplied;
+    }
+    // Clang rejects `target_clones` beside an annotation. So the mark waits on the translation unit
+    // until the function has been defined.
+    auto *function = cast<FunctionDecl>(decl);
+    Expr *name = DeclRefExpr::Create(sema.Context, {}, {}, function, false, attr.getLoc(),
+                                     function->getType(), VK_LValue);
+    sema.Context.getTranslationUnitDecl()->addAttr(
+        AnnotateAttr::CreateImplicit(sema.Context, annotation::function, &name, 1));
     return AttributeApplied;
   }
 };
@@ -178,12 +188,14 @@ public:
   }
 
   bool HandleTopLevelDecl(DeclGroupRef group) override {
+    placeWaitingMarks(/*isLastChance=*/false);
     for (Decl *decl : group)
       TraverseDecl(decl);
     return true;
   }
 
   void HandleTranslationUnit(ASTContext &) override {
+    placeWaitingMarks(/*isLastChance=*/true); // a precompiled header may only declare them
     for (const Pragma &pragma : handler->pragmas)
       if (!pragma.isResolved && !compilation.compiler.getDiagnostics().hasErrorOccurred())
         compilation.diagnostics.report(Severity::Error, pragma.where,
@@ -191,6 +203,20 @@ public:
   }
 
 private:
+  void placeWaitingMarks(bool isLastChance) {
+    Decl &unit = *compilation.compiler.getASTContext().getTranslationUnitDecl();
+    for (const AnnotateAttr *mark : unit.specific_attrs<AnnotateAttr>())
+      waiting.push_back(cast<DeclRefExpr>(*mark->args_begin())->getDecl()->getAsFunction());
+    unit.dropAttr<AnnotateAttr>();
+    llvm::erase_if(waiting, [&](FunctionDecl *function) {
+      bool isReady = function->isDefined() || isLastChance;
+      if (isReady)
+        for (FunctionDecl *other : function->redecls())
+          annotate(*other, annotation::function);
+      return isReady;
+    });
+  }
+
   bool TraverseDecl(Decl *decl) override {
     // Walking the standard library would cost every file time, so a system header is skipped unless
     // it is known to hold a mark.
@@ -229,6 +255,7 @@ private:
   }
 
   Compilation &compilation;
+  SmallVector<FunctionDecl *> waiting;
   StencilPragma *handler; // the preprocessor owns it
 };
 

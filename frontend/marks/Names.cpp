@@ -78,7 +78,9 @@ MapVector<Function *, Marks> takeMarks(Module &module) {
 }
 
 static std::string baseNameOf(const GlobalValue &global) {
-  std::string symbol = global.getName().split(".omp_outlined").first.str();
+  // Clang adds suffixes to the name of a function for its parallel regions and its clones.
+  std::string symbol =
+      isa<Function>(global) ? global.getName().split('.').first.str() : global.getName().str();
   ItaniumPartialDemangler demangler;
   if (!demangler.partialDemangle(symbol.c_str()) && demangler.isFunction()) {
     std::unique_ptr<char, decltype(&free)> name(demangler.getFunctionBaseName(nullptr, nullptr),

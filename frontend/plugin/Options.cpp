@@ -29,7 +29,8 @@ constexpr OptionSpec optionSpecs[] = {
     {"verify", "", "", "Run both versions of each kernel and pure rule, and compare them",
      [](Options &options, StringRef) { options.verify = true; }},
     {"dump", "STAGE",
-     "rules-input, rules, prepared, stencil, schedule, memory, llvm, csl-stencil, csl-wrapper, csl",
+     "rules-input, rules, prepared, plan, stencil, schedule, memory, llvm, csl-stencil, "
+     "csl-wrapper, csl",
      "Print the IR after a stage",
      [](Options &options, StringRef value) { options.dumpStages.insert(value); }},
     {"help", "", "", "List these options",

@@ -1,5 +1,6 @@
 tessera_add_library(TesseraPrepare FRONTEND PCH Llvm SOURCES
   Arrays.cpp
+  Complex.cpp
   Inline.cpp
   OpenMp.cpp
   PrivateCopy.cpp

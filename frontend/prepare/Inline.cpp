@@ -13,17 +13,49 @@ namespace tessera::lift {
 
 constexpr unsigned mostInlinedCalls = 4000, deepestCall = 24, mostCallees = 4;
 
-bool canInline(const CallBase &call) {
-  Function *callee = call.getCalledFunction();
-  if (!callee || callee->isDeclaration() || callee->isInterposable() || callee->isVarArg() ||
-      callee->isPresplitCoroutine() || callee->getFunctionType() != call.getFunctionType())
-    return false;
-  // Another target may fuse other multiply-adds.
-  return isInlineViable(*callee).isSuccess() &&
-         all_of(ArrayRef{"target-features", "denormal-fp-math"}, [&](StringRef name) {
-           return callee->getFnAttribute(name) == call.getCaller()->getFnAttribute(name);
-         });
+static bool formsMultiplyAdds(const Function &function) {
+  SmallSetVector<const Function *, 8> reached;
+  reached.insert(&function);
+  for (unsigned i = 0; i < reached.size(); ++i)
+    for (const Instruction &instruction : instructions(reached[i]))
+      if (const auto *call = dyn_cast<CallBase>(&instruction)) {
+        if (call->getIntrinsicID() == Intrinsic::fmuladd)
+          return true;
+        if (const Function *callee = calleeOf(*call))
+          reached.insert(callee);
+      }
+  return false;
 }
+
+static bool fusesMultiplyAdds(const Function &function) {
+  return function.getFnAttribute("target-features").getValueAsString().contains("+fma");
+}
+
+/// A callee's multiply-adds are fused as its caller's are only if LLVM happens to inline it.
+static bool mayRoundDifferently(const Function &callee, const Function &caller) {
+  return callee.getFnAttribute("denormal-fp-math") != caller.getFnAttribute("denormal-fp-math") ||
+         (fusesMultiplyAdds(callee) != fusesMultiplyAdds(caller) &&
+          !callee.hasFnAttribute(Attribute::AlwaysInline) && formsMultiplyAdds(callee));
+}
+
+StringRef obstacleToInlining(const CallBase &call) {
+  Function *callee = call.getCalledFunction();
+  if (!callee)
+    return "move it out of the sweep, or call a function of this file by its name";
+  if (callee->isDeclaration())
+    return "move the call out of the sweep, or define the function in this file";
+  if (callee->isInterposable())
+    return "make the function static, so that the linker cannot replace it";
+  if (callee->isVarArg() || callee->isPresplitCoroutine() || !isInlineViable(*callee).isSuccess())
+    return "move the call out of the sweep: a recursive or variadic function is not followed, "
+           "nor one that jumps to a computed label or calls setjmp";
+  if (mayRoundDifferently(*callee, *call.getCaller()))
+    return "give the function its caller's 'target' attribute, or 'always_inline', so that both "
+           "round multiply-adds alike";
+  return "";
+}
+
+bool canInline(const CallBase &call) { return obstacleToInlining(call).empty(); }
 
 /// A copy of a function in which nothing throws. OpenMP is undone in such a copy, while its code is
 /// still as Clang left it.
@@ -64,7 +96,8 @@ static std::optional<unsigned> inlineAll(Function &function, State outermost, Pr
   while (!pending.empty()) {
     auto [handle, depth, state] = pending.pop_back_val();
     auto *call = cast_or_null<CallBase>(handle);
-    if (!call || call->doesNotReturn())
+    if (!call || call->doesNotReturn() ||
+        call->getCalledOperand()->getName().starts_with(complexPartPrefix))
       continue;
     bool forks = parallelBodyOf(*call);
     if (forks)
@@ -99,12 +132,13 @@ bool inlineCalls(PrivateCopy &copy, Verdict &verdict) {
   // The runtime's calls stay, unless the team both starts in the region and makes no difference.
   enum class Team : uint8_t { Outside, Needed, Undone };
   auto prepare = [&](CallBase &call, Function &callee, bool forks, Team team) {
-    if (forks)
-      team = needsItsTeam(*call.getCalledFunction()) ? Team::Needed : Team::Undone;
     // The body of a parallel region is called directly when its `if` clause is false.
-    else if (team == Team::Outside && isParallelBody(callee) &&
-             !isParallelBody(copy.region.function()))
-      team = Team::Undone;
+    bool runsAlone = !forks && team == Team::Outside && isParallelBody(callee) &&
+                     !isParallelBody(copy.region.function());
+    if (forks || runsAlone) {
+      IRBuilder<>(&call).CreateCall(copy.declare(forks ? marker::fork : marker::noFork, {}));
+      team = forks && needsItsTeam(*call.getCalledFunction()) ? Team::Needed : Team::Undone;
+    }
     if (team == Team::Undone)
       removeWorkSharing(callee);
     if (team != Team::Outside)

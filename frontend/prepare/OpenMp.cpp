@@ -183,8 +183,8 @@ static bool comesFrom(Value *value, Value *variable) {
 
 /// The variable that a value is loaded from, or null.
 static Value *variableBehind(Value *value) {
-  while (auto *conversion = dyn_cast<CastInst>(value))
-    value = conversion->getOperand(0);
+  while (isa<CastInst, CmpInst>(value))
+    value = cast<Instruction>(value)->getOperand(0);
   auto *load = dyn_cast<LoadInst>(value);
   return load && isa<AllocaInst>(load->getPointerOperand()) ? load->getPointerOperand() : nullptr;
 }
@@ -269,8 +269,20 @@ void probeLastIteration(Value *isLast, const DominatorTree &dominators) {
   }
 }
 
-void probeReduction(CallBase &reduce) {
+/// The thread's variable that Clang combines here with the shared one, and how; or zeros.
+std::pair<Value *, unsigned> combinationAt(Instruction &instruction) {
   using enum Instruction::BinaryOps;
+  if (is_contained({Add, FAdd, Mul, FMul, Xor, And, Or}, instruction.getOpcode()))
+    return {variableBehind(instruction.getOperand(1)), instruction.getOpcode()};
+  if (auto *order = dyn_cast<CmpInst>(&instruction))
+    return {variableBehind(order->getOperand(1)), probe::combinerFor(order->getPredicate())};
+  if (auto *both = dyn_cast<PHINode>(&instruction); both && both->getType()->isIntegerTy(1))
+    return {variableBehind(both->getIncomingValue(1)),
+            match(both->getIncomingValue(0), m_Zero()) ? probe::All : probe::Any};
+  return {};
+}
+
+void probeReduction(CallBase &reduce) {
   IRBuilder<> builder(&reduce);
   FunctionCallee reduces = reduce.getModule()->getOrInsertFunction(
       probe::reduces, FunctionType::get(builder.getVoidTy(), builder.getInt32Ty(), true));
@@ -283,8 +295,8 @@ void probeReduction(CallBase &reduce) {
     for (Instruction &instruction : *combining[i])
       if (calleeName(instruction).starts_with(".omp_combiner"))
         tag(reduce, probe::needsTeam);
-      else if (is_contained({Add, FAdd, Mul, FMul, Xor}, instruction.getOpcode()))
-        combiners[variableBehind(instruction.getOperand(1))] = instruction.getOpcode();
+      else if (auto [variable, combiner] = combinationAt(instruction); combiner)
+        combiners[variable] = combiner;
     if (!is_contained(successors(combining[i]), choice->getDefaultDest()))
       combining.insert_range(successors(combining[i]));
   }
@@ -302,6 +314,14 @@ void probeReduction(CallBase &reduce) {
 }
 
 } // namespace
+
+unsigned probe::combinerFor(CmpInst::Predicate order) {
+  using enum CmpInst::Predicate;
+  order = CmpInst::getStrictPredicate(order);
+  return is_contained({ICMP_SGT, ICMP_UGT, FCMP_OGT, FCMP_UGT}, order)   ? Largest
+         : is_contained({ICMP_SLT, ICMP_ULT, FCMP_OLT, FCMP_ULT}, order) ? Smallest
+                                                                         : 0;
+}
 
 bool fetchesChunks(Loop &loop, LoopInfo &loops) {
   return any_of(runtimeCallsOf(*loop.getHeader()->getParent()), [&](CallBase *call) {

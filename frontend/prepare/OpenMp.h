@@ -22,13 +22,22 @@ constexpr llvm::StringLiteral oneThread = "tessera.probe.one";
 constexpr llvm::StringLiteral copiesLast = "tessera.probe.last";
 /// Metadata on a construct that one thread can never stand in for.
 constexpr llvm::StringLiteral needsTeam = "tessera.probe.team";
-/// `void (i32 opcode, ...)`: a thread hands a value to a reduction. The opcode is zero if combining
-/// a value twice does no harm.
+/// `void (i32 combiner, ...)`: a thread hands a value to a reduction.
 constexpr llvm::StringLiteral reduces = "tessera.probe.reduces";
+/// The combiners that have no opcode.
+enum Combiner : uint8_t { Largest = llvm::Instruction::OtherOpsEnd, Smallest, All, Any };
+/// The one that keeps `a` wherever `a` and `b` are in this order; or 0.
+unsigned combinerFor(llvm::CmpInst::Predicate order);
 } // namespace probe
 
 /// The outlined body, if the instruction starts a parallel region.
 llvm::Function *parallelBodyOf(const llvm::Instruction &instruction);
+
+/// The function that a call runs, by itself or on a team; or null.
+inline llvm::Function *calleeOf(const llvm::CallBase &call) {
+  llvm::Function *body = parallelBodyOf(call);
+  return body ? body : call.getCalledFunction();
+}
 
 /// What stands for a shared variable's address in the body of a parallel region. Nothing if the use
 /// is not an argument of such a region.

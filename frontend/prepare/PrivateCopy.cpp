@@ -285,7 +285,7 @@ public:
     splitting.run(function, functions);
   }
 
-  bool unrollShortLoops(Function &function);
+  bool unrollShortLoops(Function &function, Verdict &verdict);
 
 private:
   LoopAnalysisManager loops;
@@ -328,7 +328,7 @@ bool isWorthUnrolling(Loop &loop, ScalarEvolution &evolution) {
   return loop.getLoopDepth() > 4 || any_of(loop.getLoopsInPreorder(), isLong);
 }
 
-bool Cleaner::unrollShortLoops(Function &function) {
+bool Cleaner::unrollShortLoops(Function &function, Verdict &verdict) {
   functions.clear();
   auto &nest = functions.getResult<LoopAnalysis>(function);
   auto &dominators = functions.getResult<DominatorTreeAnalysis>(function);
@@ -338,8 +338,16 @@ bool Cleaner::unrollShortLoops(Function &function) {
   bool changed = false;
   SmallVector<Loop *, 4> outermostFirst = nest.getLoopsInPreorder();
   for (Loop *loop : reverse(outermostFirst)) {
-    if (function.getInstructionCount() > mostInstructions || !isWorthUnrolling(*loop, evolution))
+    if (!isWorthUnrolling(*loop, evolution))
       continue;
+    // The last test of a loop is not followed by its body, and the first copy is there already.
+    unsigned copies = std::max(evolution.getSmallConstantTripCount(loop), 2U) - 2;
+    size_t size = function.getInstructionCount();
+    for (BasicBlock *block : loop->blocks())
+      size += copies * block->size();
+    if (size > mostInstructions)
+      return verdict.refuse(Refusal::TooLarge, loop->getStartLoc(),
+                            Twine(mostInstructions) + " operations");
     simplifyLoop(loop, &dominators, &nest, &evolution, &assumptions, nullptr, false);
     formLCSSARecursively(*loop->getOutermostLoop(), dominators, &nest, &evolution);
     UnrollLoopOptions options{};
@@ -367,7 +375,8 @@ void PrivateCopy::simplify(Verdict &verdict) {
     cleaner.clean(*function);
   } while (separateChoices(*this) || promoteScalars(*this, Scalars::Guessed) ||
            inlineCalls(*this, verdict) || promoteScalars(*this, Scalars::Pointers) ||
-           guessCallees(*this) || cleaner.unrollShortLoops(*function) ||
+           guessCallees(*this) || splitComplexProducts(*this) ||
+           cleaner.unrollShortLoops(*function, verdict) ||
            promoteScalars(*this, Scalars::Written) || expandArrayCopies(*this));
 }
 

@@ -19,6 +19,8 @@ constexpr llvm::StringLiteral leave = "tessera.leave";
 constexpr llvm::StringLiteral unexpected = "tessera.unexpected";
 /// `noreturn void ()`: one of the region's `aborts`.
 constexpr llvm::StringLiteral abort = "tessera.abort";
+/// `void ()`: a parallel region starts here with a team, or without one since its `if` is false.
+constexpr llvm::StringLiteral fork = "tessera.fork", noFork = "tessera.nofork";
 /// Metadata on the load of such a scalar's first value, which the source may never make.
 constexpr llvm::StringLiteral initial = "tessera.initial";
 /// Metadata with the index in `PrivateCopy::calls` of the call that an instruction came from.
@@ -26,6 +28,9 @@ constexpr llvm::StringLiteral origin = "tessera.origin";
 /// Metadata on a store that stands for `memmove`, and so must not depend on the order.
 constexpr llvm::StringLiteral move = "tessera.move";
 } // namespace marker
+
+/// Starts the name of a pure function that gives one part of a complex product.
+constexpr llvm::StringLiteral complexPartPrefix = "__tessera_";
 
 class PrivateCopy {
 public:
@@ -65,6 +70,8 @@ private:
 
 /// Whether the callee's body is what the call would run, with the same arithmetic as the caller's.
 bool canInline(const llvm::CallBase &call);
+/// What the user can do if it is not; otherwise nothing.
+llvm::StringRef obstacleToInlining(const llvm::CallBase &call);
 bool mayRunLoop(const llvm::Instruction &instruction);
 bool mayContainLoop(const llvm::Function &function);
 
@@ -83,6 +90,8 @@ enum class Scalars : uint8_t { Guessed, Pointers, Written };
 /// Moves scalars in memory into local variables. Numbers that are only read can stay where they
 /// are.
 bool promoteScalars(PrivateCopy &copy, Scalars which);
+/// Turns the calls that mend a complex product of infinities into pure ones, one for each part.
+bool splitComplexProducts(PrivateCopy &copy);
 /// Turns `memcpy`, `memmove` and `memset` on arrays into loops.
 bool expandArrayCopies(PrivateCopy &copy);
 

@@ -75,12 +75,40 @@ SmallVector<Use *, 2> termsOf(Instruction &update, unsigned combiner) {
   return {};
 }
 
-bool picksAmongOperands(Instruction &update) {
-  auto *call = dyn_cast<IntrinsicInst>(&update);
-  return isa<MinMaxIntrinsic>(update) || isConversion(&update) ||
-         is_contained({Instruction::And, Instruction::Or}, update.getOpcode()) ||
-         (call && is_contained({Intrinsic::maxnum, Intrinsic::minnum}, call->getIntrinsicID())) ||
-         (isa<CmpInst>(update) && match(update.getOperand(1), m_Zero()));
+/// Whether combining a value twice does no harm.
+bool isIdempotent(unsigned combiner) {
+  return combiner == Instruction::And || combiner == Instruction::Or || combiner >= probe::Largest;
+}
+
+/// Whether an operation does to a running value what the combiner would.
+bool combinesAs(Instruction &update, unsigned combiner) {
+  if (auto *extreme = dyn_cast<MinMaxIntrinsic>(&update))
+    return probe::combinerFor(extreme->getPredicate()) == combiner;
+  if (match(&update, m_Intrinsic<Intrinsic::maxnum>()))
+    return combiner == probe::Largest;
+  if (match(&update, m_Intrinsic<Intrinsic::minnum>()))
+    return combiner == probe::Smallest;
+  if (update.getOpcode() == Instruction::And)
+    return combiner == Instruction::And || combiner == probe::All;
+  return update.getOpcode() == Instruction::Or &&
+         (combiner == Instruction::Or || combiner == probe::Any);
+}
+
+bool testsTruth(Value *value) {
+  auto *test = dyn_cast<CmpInst>(value);
+  return test && CmpInst::isEquality(test->getPredicate()) && match(test->getOperand(1), m_Zero());
+}
+
+/// Whether the source spells both alike, as it does `fabs(d)` in `if (fabs(d) > m) m = fabs(d)`.
+bool isSameFormula(Value *a, Value *b, unsigned depth = 0) {
+  for (Value **side : {&a, &b})
+    while (isConversion(*side))
+      *side = cast<Instruction>(*side)->getOperand(0);
+  auto *first = dyn_cast<Instruction>(a), *second = dyn_cast<Instruction>(b);
+  return a == b || (first && second && depth < 16 && first->isSameOperationAs(second) &&
+                    equal(
+                        first->operand_values(), second->operand_values(),
+                        [&](Value *x, Value *y) { return isSameFormula(x, y, depth + 1); }));
 }
 
 class Team {
@@ -231,7 +259,7 @@ private:
       unsigned combiner = cast<ConstantInt>(instruction.getOperand(0))->getZExtValue();
       Use &share = instruction.getOperandUse(1);
       return choices.contains(&instruction) ||
-             !(combiner ? addsUp(share, combiner) : isExtreme(share));
+             !(isIdempotent(combiner) ? isExtreme(share, combiner) : addsUp(share, combiner));
     }
     if (!partial.contains(&instruction) || !hasEffect(instruction))
       return false;
@@ -300,41 +328,89 @@ private:
     return true;
   }
 
-  /// The same for reductions such as `max` and `||`. An iteration may replace the value only with
-  /// one constant, or after a comparison with it.
-  bool isExtreme(Use &total) const {
+  /// The partial tests on which a choice takes this arm, each with its outcome.
+  SmallVector<std::pair<Value *, bool>> testsBefore(Use &arm) const {
+    auto *choice = cast<Instruction>(arm.getUser());
+    SmallVector<std::pair<Value *, bool>> tests;
+    if (isa<SelectInst>(choice) && isPartial(choice->getOperandUse(0)))
+      tests.emplace_back(choice->getOperand(0), arm.getOperandNo() == 1);
+    for (Use *test : choices.lookup(choice))
+      if (auto *branch = dyn_cast<BranchInst>(test->getUser()))
+        for (bool holds : {true, false})
+          if (dominators.dominates({branch->getParent(), branch->getSuccessor(!holds)}, arm))
+            tests.emplace_back(test->get(), holds);
+    return tests;
+  }
+
+  /// Whether a choice takes an iteration's own value only where the combiner would.
+  bool beatsRunningValue(Use &arm, unsigned combiner) const {
+    bool isLogical = combiner == probe::All || combiner == probe::Any;
+    if (auto *constant = dyn_cast<ConstantInt>(arm); constant && isLogical)
+      return constant->isZero() == (combiner == probe::All);
+    return any_of(testsBefore(arm), [&](std::pair<Value *, bool> outcome) {
+      auto [test, holds] = outcome;
+      auto *comparison = dyn_cast<CmpInst>(test);
+      if (!comparison)
+        return isLogical && holds == (combiner == probe::All);
+      CmpInst::Predicate order =
+          holds ? comparison->getPredicate() : comparison->getInversePredicate();
+      if (isLogical)
+        return testsTruth(test) && CmpInst::isTrueWhenEqual(order) == (combiner == probe::Any);
+      return (probe::combinerFor(order) == combiner &&
+              isSameFormula(comparison->getOperand(0), arm)) ||
+             (probe::combinerFor(CmpInst::getSwappedPredicate(order)) == combiner &&
+              isSameFormula(comparison->getOperand(1), arm));
+    });
+  }
+
+  /// The same for reductions such as `max` and `||`. Iterations must update the value as the clause
+  /// says, or else do nothing to it but set it to one constant.
+  bool isExtreme(Use &total, unsigned combiner) const {
     SmallSetVector<Value *, 16> values;
-    SmallSetVector<Use *, 8> tests;
+    SmallSetVector<Value *, 8> tests;
     SmallPtrSet<Value *, 2> flags;
+    bool combines = false;
+    auto keepsValue = [&](Value *step) {
+      return isConversion(step) ||
+             (testsTruth(step) && (combiner == probe::All || combiner == probe::Any ||
+                                   cast<CmpInst>(step)->getOperand(0)->getType()->isIntegerTy(8)));
+    };
     values.insert(total);
     for (unsigned i = 0; i < values.size(); ++i) {
       auto *update = dyn_cast<Instruction>(values[i]);
       if (!partial.contains(update))
         continue;
-      bool isChoice = isa<PHINode, SelectInst>(update), isTested = choices.contains(update);
-      if (!isChoice && !picksAmongOperands(*update))
+      bool isChoice = isa<PHINode, SelectInst>(update);
+      if (!isChoice && !keepsValue(update) && !(combines = combinesAs(*update, combiner)))
         return false;
-      tests.insert_range(choices.lookup(update));
-      if (isa<SelectInst>(update) && isPartial(update->getOperandUse(0)))
-        isTested = true, tests.insert(&update->getOperandUse(0));
+      for (Use *test : choices.lookup(update))
+        tests.insert(test->get());
+      if (isa<SelectInst>(update))
+        tests.insert(update->getOperand(0));
       for (Use &use : drop_begin(update->operands(), isa<SelectInst>(update))) {
-        auto *phi = dyn_cast<PHINode>(update);
-        if (isChoice && !isTested && !partial.contains(dyn_cast<Instruction>(use.get())) &&
-            constructOf(phi ? phi->getIncomingBlock(use) : update->getParent()) &&
-            (!isa<Constant>(use) || (flags.insert(use).second && flags.size() > 1)))
-          return false;
         values.insert(use);
+        auto *phi = dyn_cast<PHINode>(update);
+        if (!isChoice || partial.contains(dyn_cast<Instruction>(use.get())) ||
+            !constructOf(phi ? phi->getIncomingBlock(use) : update->getParent()))
+          continue;
+        if (beatsRunningValue(use, combiner))
+          combines = true;
+        else if (isa<Constant>(use))
+          flags.insert(use);
+        else
+          return false;
       }
     }
     for (unsigned i = 0; i < tests.size(); ++i) {
-      auto *test = dyn_cast<Instruction>(tests[i]->get());
+      auto *test = dyn_cast<Instruction>(tests[i]);
       if (!partial.contains(test) || values.contains(test))
         continue;
-      if (!isa<CmpInst, SelectInst>(test) && !picksAmongOperands(*test))
+      if (!isa<CmpInst, SelectInst>(test) && !isConversion(test) &&
+          !(test->isBitwiseLogicOp() && test->getType()->isIntegerTy(1)))
         return false;
-      tests.insert_range(make_pointer_range(test->operands()));
+      tests.insert_range(test->operand_values());
     }
-    return true;
+    return flags.size() + combines <= 1;
   }
 
   Function &body;

@@ -14,7 +14,7 @@ constexpr StringLiteral markLines[] = {"#if __has_attribute(tessera_stencil)",
                                        "#pragma tessera stencil", "#endif"};
 constexpr size_t contextLines = 3;
 
-/// Each line keeps its ending.
+/// The lines as `patch` sees them. Each keeps its ending.
 SmallVector<StringRef, 0> linesOf(StringRef text) {
   SmallVector<StringRef, 0> lines;
   for (; !text.empty(); text = text.drop_front(lines.back().size()))
@@ -22,13 +22,25 @@ SmallVector<StringRef, 0> linesOf(StringRef text) {
   return lines;
 }
 
+/// The lines as Clang counts them, for which a carriage return is enough.
+SmallVector<StringRef, 0> sourceLinesOf(StringRef text) {
+  SmallVector<StringRef, 0> lines;
+  for (; !text.empty(); text = text.drop_front(lines.back().size())) {
+    size_t end = std::min(text.find_first_of("\r\n"), text.size() - 1);
+    lines.push_back(text.take_front(end + (text.substr(end).starts_with("\r\n") ? 2 : 1)));
+  }
+  return lines;
+}
+
+StringRef endingOf(StringRef line) { return line.drop_front(line.rtrim("\r\n").size()); }
+
 class MarkedFile {
 public:
   MarkedFile(StringRef text, const std::set<Position> &marks) : lines(linesOf(text)) {
-    // From the right, so that the columns of the other marks on a line still hold.
+    SmallVector<StringRef, 0> source = sourceLinesOf(text);
+    // From the end, so that the places of the other marks on a line still hold.
     for (const Position &mark : reverse(marks))
-      if (mark.line <= lines.size())
-        addMark(mark.line - 1, mark.column - 1);
+      addMark(source[mark.line - 1], mark.line > 1 ? source[mark.line - 2] : "", mark.column - 1);
   }
 
   std::string text() const {
@@ -55,20 +67,25 @@ public:
   }
 
 private:
-  void addMark(size_t index, size_t column) {
-    StringRef ending = lines[index].ends_with("\n") || index == 0 ? lines[index] : lines[index - 1];
-    ending = ending.ends_with("\r\n") ? "\r\n" : "\n";
-    StringRef indent = lines[index].take_while([](char c) { return c == ' ' || c == '\t'; });
+  void addMark(StringRef line, StringRef previous, size_t column) {
+    StringRef ending = endingOf(endingOf(line).empty() ? previous : line);
+    ending = ending.empty() ? "\n" : ending;
+    StringRef indent = line.take_while([](char c) { return c == ' ' || c == '\t'; });
     std::string mark;
-    for (StringRef line : markLines)
-      mark += (line + ending).str();
+    for (StringRef markLine : markLines)
+      mark += (markLine + ending).str();
 
-    std::string &text = changed.try_emplace(index, lines[index]).first->second;
-    bool isContinued = index > 0 && lines[index - 1].rtrim("\r\n").ends_with("\\");
+    bool isContinued = previous.rtrim("\r\n").ends_with("\\");
     if (column <= indent.size() && !isContinued)
-      text.insert(0, mark);
+      insert(line.begin(), mark);
     else
-      text.insert(std::min(column, text.size()), (ending + mark + indent).str());
+      insert(line.begin() + column, (ending + mark + indent).str());
+  }
+
+  void insert(const char *place, const std::string &text) {
+    const StringRef *line = partition_point(lines, [&](StringRef l) { return l.end() <= place; });
+    changed.try_emplace(line - lines.begin(), *line)
+        .first->second.insert(place - line->begin(), text);
   }
 
   /// Returns by how many lines the file grows.

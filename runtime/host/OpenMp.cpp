@@ -6,7 +6,10 @@
 using namespace tessera::host;
 
 static Index teamSize() {
-  return omp_get_active_level() < omp_get_max_active_levels() ? omp_get_max_threads() : 1;
+  // A region that has no team, as under a false `if` clause, gets none from a kernel either.
+  int teams = omp_get_active_level();
+  return teams == omp_get_level() && teams < omp_get_max_active_levels() ? omp_get_max_threads()
+                                                                         : 1;
 }
 
 // The rounding mode and the flushing of subnormals. On x86, libomp gives its threads those of the

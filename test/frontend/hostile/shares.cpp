@@ -15,6 +15,11 @@
 // CHECK-DAG: tessera: largestCount: host
 // CHECK-DAG: tessera: largestLast: host
 // CHECK-DAG: tessera: placeOfLargest: host
+// CHECK-DAG: tessera: largestBits: host
+// CHECK-DAG: tessera: largestOfOthers: host
+// CHECK-DAG: tessera: largestUntilReset: host
+// CHECK-DAG: tessera: commonMinimum: host
+// CHECK-DAG: tessera: stale: host
 // CHECK-DAG: tessera: sumsCounts: host
 // CHECK-DAG: tessera: countsIntoCells: host
 #include "trials.h"
@@ -162,6 +167,45 @@ KERNEL(placeOfLargest) {
   return place;
 }
 
+KERNEL(largestBits) {
+  long seen = 0;
+#pragma omp parallel for num_threads(3) reduction(max : seen)
+  ROW seen |= long(CELL > 0) << x;
+  return seen;
+}
+
+KERNEL(largestOfOthers) {
+  long most = 0;
+#pragma omp parallel for num_threads(3) reduction(max : most)
+  ROW if (long(100 * CELL) > most) most = 500 - x;
+  return most;
+}
+
+KERNEL(largestUntilReset) {
+  long most = 0;
+#pragma omp parallel for num_threads(3) reduction(max : most)
+  ROW most = x == n - 1 ? 1 : std::max(most, long(100 * CELL));
+  return most;
+}
+
+KERNEL(commonMinimum) {
+  unsigned long least = -1;
+#pragma omp parallel for num_threads(3) reduction(& : least)
+  ROW least = std::min(least, (unsigned long)(1000 * CELL));
+  return long(least);
+}
+
+KERNEL(stale) {
+  double gain = 0;
+#pragma omp parallel for num_threads(3) schedule(static, 2) private(gain)
+  ROW {
+    if (x % 2)
+      gain = a[x];
+    b[x] += gain;
+  }
+  return 0;
+}
+
 KERNEL(sumsCounts) {
   long total = 0, count = 0;
 #pragma omp parallel for num_threads(3) firstprivate(count) reduction(+ : total)
@@ -192,6 +236,11 @@ static void trial(int n, int) {
   TRY(largestCount);
   TRY(largestLast);
   TRY(placeOfLargest);
+  TRY(largestBits);
+  TRY(largestOfOthers);
+  TRY(largestUntilReset);
+  TRY(commonMinimum);
+  TRY(stale);
   TRY(sumsCounts);
   TRY(countsIntoCells);
   TRY(undone);

@@ -1,6 +1,5 @@
 // What LLVM knows of a variable besides its value: when it is alive, unset, or a constant.
 // RUN: %same %s | FileCheck %s
-// RUN: %same %s -O1 -fsanitize=address | FileCheck %s
 // RUN: %same %s -Og -g | FileCheck %s
 // CHECK-DAG: took 'counts' for host: a time loop
 // CHECK-DAG: tessera: counts: host

@@ -13,7 +13,8 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#define STENCIL __attribute__((tessera_stencil))
+// A function that is not to be checked keeps its kernel.
+#define STENCIL __attribute__((tessera_stencil, no_sanitize("thread")))
 
 STENCIL void cube(float *a, float *b, long n, int steps) {
   for (int s = 0; s < steps; ++s) {

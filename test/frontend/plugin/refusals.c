@@ -101,14 +101,12 @@ STENCIL void rows(float *a, float *b, int n) {
   }
 }
 
-STENCIL void stale(float *a, float *b, int n) {
-  float gain = 0;
-#pragma omp parallel for private(gain)
-  for (int i = 1; i < n; ++i) {
-    if (a[i] > 0)
-      gain = a[i];
-    b[i] = gain; // expected-warning {{[order-matters]}}
-  }
+STENCIL void inTiles(float *a, int n, int width) {
+  for (int top = 0; top < n; top += 64)
+    for (int left = 0; left < n; left += 64)
+      for (int i = top; i < top + 64; ++i)
+        for (int j = left; j < left + 64; ++j)
+          a[i * width + j] = a[(i + 1) * width + j - 1]; // expected-warning {{[order-matters]}}
 }
 
 STENCIL void aborts(float *a, int n) {
