@@ -31,6 +31,8 @@ struct Settings {
   std::function<void(const Report &)> report;
   bool explainsMisses = false;
   bool verifies = false;
+  /// If so, `optnone` is the user's own word, and keeps rules out of a function.
+  bool optimises = false;
   /// Whether a function must keep its calls, and so may not be inlined as a wrapper.
   std::function<bool(llvm::Function &)> isPinned;
   /// Receives the `tessera` dialect before and after each round of rewriting.

@@ -9,13 +9,16 @@ tessera_tablegen(TesseraOps.td
 tessera_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name Annotate")
 
 tessera_add_library(TesseraAnnotateAnalysis PCH Llvm SOURCES
+  Callees.cpp
   Catalog.cpp
   Evaluate.cpp
+  Exceptions.cpp
   Flow.cpp
   Markers.cpp
   Memory.cpp
   Plan.cpp
   Program.cpp
+  Reentry.cpp
   Rewrite.cpp
   Syntax.cpp
   Versions.cpp

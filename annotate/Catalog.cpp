@@ -141,6 +141,20 @@ bool isHarmlessLibraryCall(const CallBase &call, LibFunc function) {
          (!call.getType()->isPointerTy() && !call.arg_empty() && all_of(call.args(), isHarmless));
 }
 
+/// Whether the pointer is the address of a variable or a field that holds one number.
+bool isWholeNumber(const Value *pointer, const ValueType &type, const DataLayout &layout) {
+  Type *held = nullptr;
+  if (const auto *slot = dyn_cast<AllocaInst>(pointer); slot && !slot->isArrayAllocation())
+    held = slot->getAllocatedType();
+  else if (const auto *global = dyn_cast<GlobalVariable>(pointer))
+    held = global->getValueType();
+  else if (const auto *field = dyn_cast<GEPOperator>(pointer);
+           field && field->getSourceElementType()->isStructTy())
+    held = field->getResultElementType();
+  return held && !held->isArrayTy() && held->isSized() &&
+         layout.getTypeAllocSize(held) == type.size;
+}
+
 } // namespace
 
 Error Catalog::validate(const Module &module, const Library &library) {
@@ -198,7 +212,16 @@ const Op *Catalog::opCalledBy(const Instruction &instruction) const {
   const auto *call = dyn_cast<CallBase>(&instruction);
   if (!call || call->isMustTailCall() || call->hasOperandBundles())
     return nullptr;
-  return opFor(call->getCalledFunction());
+  return doubtfulParameter(*call) ? nullptr : opFor(call->getCalledFunction());
+}
+
+const Parameter *Catalog::doubtfulParameter(const CallBase &call) const {
+  if (const Op *op = opFor(call.getCalledFunction()))
+    for (const Parameter &parameter : op->parameters)
+      if (parameter.mayBeArray && !isWholeNumber(call.getArgOperand(parameter.argument),
+                                                 type(parameter.type), module.getDataLayout()))
+        return &parameter;
+  return nullptr;
 }
 
 const Catalog::Member *Catalog::memberCalledBy(const Instruction &instruction) const {
@@ -217,16 +240,28 @@ Reach Catalog::reachOfInputs(const Op &op) const {
   return reach;
 }
 
+bool Catalog::makesView(const Op &op) const {
+  if (op.valueType() == none)
+    return false;
+  const ValueType &value = type(op.valueType());
+  return value.reach == Reach::Borrowed ||
+         (value.mayBeView && (!op.output() || !(op.pure || op.setsUpOrFrees())));
+}
+
 Behaviour Catalog::behaviourOf(const CallBase &call, unsigned depth) {
   Behaviour result = worstBehaviour();
   const Function *callee = call.getCalledFunction();
   LibFunc known;
-  if (call.onlyReadsMemory())
+  bool isKnown = callee && callee->isDeclaration() &&
+                 TargetLibraryInfo(libraryFunctions).getLibFunc(call, known);
+  if (call.onlyReadsMemory() ||
+      (isKnown && is_contained({LibFunc_getenv, LibFunc_strlen, LibFunc_strcmp, LibFunc_strncmp,
+                                LibFunc_strchr, LibFunc_memcmp},
+                               known)))
     result = {.mayThrow = true, .readsThroughPointers = !call.doesNotAccessMemory()};
   else if (callee && !callee->isDeclaration())
     result = behaviourOf(*callee, depth);
-  else if (callee && TargetLibraryInfo(libraryFunctions).getLibFunc(call, known) &&
-           isHarmlessLibraryCall(call, known))
+  else if (isKnown && isHarmlessLibraryCall(call, known))
     result = {.isObservable = true,
               .readsThroughPointers = any_of(call.args(), [](const Value *argument) {
                 return argument->getType()->isPointerTy() && !isa<Constant>(argument);
@@ -267,9 +302,11 @@ Behaviour Catalog::behaviourOf(const Function &function, unsigned depth) {
       if (const auto *load = dyn_cast<LoadInst>(&instruction))
         read(load->getPointerOperand());
       result.writesAnything |= instruction.mayWriteToMemory();
+    } else if (isAssumeLikeIntrinsic(call) || call->hasMetadata(LLVMContext::MD_nosanitize)) {
+      continue;
     } else if (call->doesNotReturn() && call->doesNotThrow()) {
       result.isObservable = true; // a failed assertion; the caller never sees what it wrote
-    } else if (!isAssumeLikeIntrinsic(call) && !call->hasMetadata(LLVMContext::MD_nosanitize)) {
+    } else {
       Behaviour inner = behaviourOf(*call, depth + 1);
       result.writesAnything |= inner.writesAnything;
       result.isObservable |= inner.isObservable;

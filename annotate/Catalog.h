@@ -33,7 +33,10 @@ public:
   static llvm::Error validate(const llvm::Module &module, const Library &library);
 
   const Op *opFor(const llvm::Function *function) const { return ops.lookup(function); }
+  /// Null also if the arguments may not be what the op's markers say.
   const Op *opCalledBy(const llvm::Instruction &instruction) const;
+  /// A parameter that is marked as one number, where the call may pass an array.
+  const Parameter *doubtfulParameter(const llvm::CallBase &call) const;
   const Member *memberCalledBy(const llvm::Instruction &instruction) const;
   bool isMember(const llvm::Function *function) const { return members.contains(function); }
   unsigned indexOf(const Op &op) const { return &op - library.ops.data(); }
@@ -47,6 +50,15 @@ public:
 
   /// The furthest reach among the values that a call of the op reads.
   Reach reachOfInputs(const Op &op) const;
+
+  /// Whether the op's value may point into its inputs.
+  bool makesView(const Op &op) const;
+
+  /// Whether it may throw for another reason than a lack of memory.
+  bool mayRaise(const llvm::CallBase &call);
+  bool mayRaise(const llvm::Function &function);
+  /// Whether it may run code of the program that this module does not show.
+  bool mayLeaveModule(const llvm::Function &function);
 
   Behaviour behaviourOf(const llvm::CallBase &call, unsigned depth = 0);
   Behaviour behaviourOf(const llvm::Function &function, unsigned depth = 0);
@@ -63,6 +75,7 @@ public:
 
 private:
   void findCycles();
+  bool isForeign(const llvm::Function &function) const;
 
   llvm::TargetLibraryInfoImpl libraryFunctions;
   llvm::DenseMap<const llvm::Function *, const Op *> ops;
@@ -70,6 +83,7 @@ private:
   llvm::SetVector<llvm::Function *> generatedFunctions;
   llvm::DenseMap<const llvm::Function *, Behaviour> behaviours;
   llvm::DenseMap<const llvm::Function *, unsigned> cycles;
+  llvm::DenseMap<const llvm::Function *, bool> raises, leavesModule;
   llvm::DenseMap<const llvm::GlobalVariable *, bool> addressTaken;
 };
 

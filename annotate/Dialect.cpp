@@ -58,12 +58,14 @@ constexpr StringRef libraryAttrName = "tessera.library";
   }
 MEMBERS_OF(Field, MEMBER(kind), MEMBER(offset), MEMBER(size), MEMBER(count))
 MEMBERS_OF(SpecialMember, MEMBER(role), MEMBER(symbol))
-MEMBERS_OF(ValueType, MEMBER(name), MEMBER(kind), MEMBER(reach), MEMBER(size), MEMBER(dataSize),
-           MEMBER(alignment), MEMBER(isSigned), MEMBER(fields), MEMBER(members), MEMBER(blank))
+MEMBERS_OF(ValueType, MEMBER(name), MEMBER(kind), MEMBER(reach), MEMBER(mayBeView), MEMBER(holds),
+           MEMBER(size), MEMBER(dataSize), MEMBER(alignment), MEMBER(isSigned), MEMBER(fields),
+           MEMBER(members), MEMBER(blank))
 MEMBERS_OF(Parameter, MEMBER(name), MEMBER(type), MEMBER(mode), MEMBER(passing), MEMBER(argument),
-           MEMBER(count), MEMBER(offset))
+           MEMBER(count), MEMBER(offset), MEMBER(duty), MEMBER(mayBeArray))
 MEMBERS_OF(Op, MEMBER(name), MEMBER(symbol), MEMBER(pure), MEMBER(parameters), MEMBER(result),
-           MEMBER(resultInMemory), MEMBER(resultOffset), MEMBER(isBuiltin))
+           MEMBER(resultInMemory), MEMBER(resultOffset), MEMBER(isBuiltin), MEMBER(isForeign),
+           MEMBER(isVariadic))
 MEMBERS_OF(Node, MEMBER(kind), MEMBER(index), MEMBER(integer), MEMBER(real), MEMBER(operands))
 MEMBERS_OF(Variable, MEMBER(name), MEMBER(placement), MEMBER(isMoved))
 MEMBERS_OF(Instance, MEMBER(nodes), MEMBER(variables), MEMBER(right), MEMBER(condition),
@@ -81,6 +83,7 @@ Names namesOf(SpecialMember::Role) {
 Names namesOf(Reach) { return {"bytes", "owned", "borrowed"}; }
 Names namesOf(ValueType::Kind) { return {"scalar", "trivial", "managed"}; }
 Names namesOf(Mode) { return {"in", "out", "inout"}; }
+Names namesOf(Duty) { return {"none", "init", "clear", "copy"}; }
 Names namesOf(Parameter::Passing) { return {"registers", "address", "temporary"}; }
 Names namesOf(Node::Kind) { return {"call", "variable", "integer", "float"}; }
 Names namesOf(Variable::Placement) { return {"anywhere", "apart-from-output", "in-output"}; }

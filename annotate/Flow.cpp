@@ -28,6 +28,7 @@ private:
     const Access &written;
     const Region &region;
     bool isOnlyValue; // the object never holds anything else
+    bool isView;      // the value was written to memory that may outlive the object
   };
 
   void use(const Instruction *user) {
@@ -112,7 +113,8 @@ void Follower::followMemory(const Step &writer, const Access &written, const Reg
   if (followed.size() > maxCarriers)
     return use(writer.instruction);
   bool modifies = written.kind == Access::Assign || written.kind == Access::Output;
-  Stay stay{writer, written, region, !modifies && isOnlyWriter(writer, region)};
+  Stay stay{writer, written, region, !modifies && isOnlyWriter(writer, region),
+            modifies && type.mayBeView && !memory.isSealed(region.object, &writer)};
   if (stay.isOnlyValue) {
     for (const Step *step : memory.stepsOn(region.object))
       if (step != &writer && !flow.otherUse)
@@ -134,8 +136,9 @@ void Follower::followMemory(const Step &writer, const Access &written, const Reg
 void Follower::walk(const Stay &stay) {
   const Value *object = stay.region.object;
   const auto *argument = dyn_cast<Argument>(object);
-  bool diesOnReturn = isa<AllocaInst>(object) || (argument && argument->hasByValAttr());
-  bool diesOnUnwind = diesOnReturn || (argument && argument->hasStructRetAttr());
+  bool diesOnReturn =
+      !stay.isView && (isa<AllocaInst>(object) || (argument && argument->hasByValAttr()));
+  bool diesOnUnwind = diesOnReturn || (!stay.isView && argument && argument->hasStructRetAttr());
   // An address that a loop computes means other bytes on the next iteration.
   bool addressVaries = isa<Instruction>(stay.region.base) && !isa<AllocaInst>(stay.region.base);
 
@@ -179,8 +182,14 @@ bool Follower::visit(const Step &step, const Stay &stay) {
       bool mayReadOwned = !access.writes() &&
                           !isa<AllocaInst, GlobalVariable>(access.region.object) &&
                           access.kind != Access::Operand;
-      if ((isShared && type.reach == Reach::Owned && mayReadOwned) ||
-          (!access.writes() && memory.mayOwn(access, stay.region)))
+      // What a view sees, or what sees into one, need not be the object itself.
+      const Value *other = access.region.object;
+      bool mayReadViewed = !access.writes() &&
+                           (access.includesOwned ? (stay.isView || access.mayBeView) &&
+                                                       !memory.isSealed(other, &step)
+                                                 : stay.isView && !memory.isPrivate(other, &step));
+      if ((isShared && type.reach == Reach::Owned && (mayReadOwned || mayReadViewed)) ||
+          (!access.writes() && memory.mayOwn(step, access, stay.region)))
         use(step.instruction);
       continue;
     }
@@ -229,6 +238,11 @@ void Follower::visitRead(const Step &step, const Access &read, const Stay &stay)
 
 bool Follower::visitWrite(const Step &step, const Access &write, const Stay &stay) {
   bool isWhole = write.region.covers(stay.region);
+  // The viewed memory keeps the value when the view ends, or turns elsewhere.
+  if (stay.isView && write.kind != Access::Consume &&
+      (write.kind != Access::Output ||
+       !(write.parameter->duty == Duty::Clear || versions.siteOf(step.instruction)->op->pure)))
+    use(step.instruction);
   switch (write.kind) {
   case Access::Consume:
     return true;

@@ -1,5 +1,7 @@
 #include "annotate/Graph.h"
 
+#include "annotate/Exceptions.h"
+
 #include "mlir/Dialect/PDL/IR/PDLOps.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -90,7 +92,10 @@ void Graphs::buildGraph(OpBuilder &builder, Body &body) {
     values[site.version] = CallOp::create(builder, location, type,
                                           opSymbols[program.catalog.indexOf(*site.op)].getValue(),
                                           operands, site.index, site.op->pure);
-    if (versions.flowOf(site).otherUse)
+    // A call in a `try` may be there only to see whether it throws.
+    const Flow &flow = versions.flowOf(site);
+    if (flow.otherUse || (flow.consumers.empty() && !handlersOf(*site.call).empty() &&
+                          program.catalog.mayRaise(*site.call)))
       UseOp::create(builder, location, values[site.version]);
   }
 }

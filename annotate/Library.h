@@ -48,8 +48,12 @@ struct ValueType {
   std::string name;
   Kind kind = Scalar;
   Reach reach = Reach::Bytes;
-  uint64_t size = 0;     // 0 if an object of this type may be larger than the type says
-  uint64_t dataSize = 0; // without padding at the end that another object may use
+  /// Ops write through its pointers, but nothing shows whether an object owns that memory. A C
+  /// library's types are like this.
+  bool mayBeView = false;
+  std::vector<int> holds; // the types of the objects that may lie in the memory that it reaches
+  uint64_t size = 0;      // 0 if an object of this type may be larger than the type says
+  uint64_t dataSize = 0;  // without padding at the end that another object may use
   uint64_t alignment = 1;
   bool isSigned = false;
   std::vector<Field> fields; // empty if there are very many
@@ -58,6 +62,9 @@ struct ValueType {
 };
 
 enum class Mode : std::uint8_t { In, Out, InOut };
+
+/// How an op stands in for a special member that a C type can't have.
+enum class Duty : std::uint8_t { None, Init, Clear, Copy };
 
 struct Parameter {
   enum Passing : std::uint8_t {
@@ -73,6 +80,8 @@ struct Parameter {
   unsigned argument = 0;
   unsigned count = 1;
   uint64_t offset = 0;
+  Duty duty = Duty::None;
+  bool mayBeArray = false; // a marked pointer to a number, as a buffer's would be
 };
 
 /// One function that bears an op's name: an overload, or an instantiation of a template.
@@ -84,7 +93,9 @@ struct Op {
   int result = none;
   bool resultInMemory = false; // through `sret`, the first IR argument
   uint64_t resultOffset = 0;
-  bool isBuiltin = false; // Clang may call the LLVM intrinsic of the same name instead
+  bool isBuiltin = false;  // Clang may call the LLVM intrinsic of the same name instead
+  bool isForeign = false;  // a system header declares it, so it is built without our rules
+  bool isVariadic = false; // further pointers are like the last parameter
 
   /// The first parameter that the op writes. In a rule, it is the value of a call.
   const Parameter *output() const {
@@ -94,6 +105,7 @@ struct Op {
     return nullptr;
   }
   int valueType() const { return output() ? output()->type : result; }
+  bool setsUpOrFrees() const { return output() && output()->duty != Duty::None; }
 };
 
 /// One term of a left side. A call's operands are its parameters that are not `val=out`.

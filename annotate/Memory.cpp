@@ -87,6 +87,7 @@ void Memory::addObjectAccess(Step &step, Access::Kind kind, Value *pointer,
                              const ValueType &type) const {
   addAccess(step, kind, pointer, extentOf(type));
   step.accesses.back().includesOwned = type.reach == Reach::Owned;
+  step.accesses.back().mayBeView = type.mayBeView;
 }
 
 std::optional<Step> Memory::describe(Instruction &instruction) const {
@@ -140,10 +141,17 @@ void Memory::describeOp(Step &step, const Op &op) const {
   for (const Parameter &parameter : op.parameters) {
     if (parameter.passing == Parameter::Registers)
       continue;
+    bool repeats = op.isVariadic && &parameter == &op.parameters.back();
     auto add = [&](Access::Kind kind) {
-      addObjectAccess(step, kind, call->getArgOperand(parameter.argument),
-                      catalog.type(parameter.type));
-      step.accesses.back().parameter = &parameter;
+      for (unsigned index :
+           seq(parameter.argument, repeats ? call->arg_size() : parameter.argument + 1)) {
+        Value *pointer = call->getArgOperand(index);
+        if (index > parameter.argument &&
+            (isa<ConstantData>(pointer) || !pointer->getType()->isPointerTy()))
+          continue;
+        addObjectAccess(step, kind, pointer, catalog.type(parameter.type));
+        step.accesses.back().parameter = &parameter;
+      }
     };
     if (parameter.mode != Mode::Out)
       add(Access::Operand);
@@ -154,8 +162,8 @@ void Memory::describeOp(Step &step, const Op &op) const {
   }
   if (op.resultInMemory)
     addObjectAccess(step, Access::Result, call->getArgOperand(0), catalog.type(op.result));
-  step.readsAnything = !op.pure || catalog.reachOfInputs(op) == Reach::Borrowed;
-  step.writesAnything = step.isObservable = !op.pure;
+  step.writesAnything = step.isObservable = !op.pure && !op.setsUpOrFrees();
+  step.readsAnything = step.writesAnything || catalog.reachOfInputs(op) == Reach::Borrowed;
   step.mayThrow = !call->doesNotThrow();
 }
 
@@ -205,6 +213,8 @@ bool Memory::keepsToItself(const Use &pointer) const {
   if (op->resultInMemory && position == 0)
     return true;
 
+  if (op->isVariadic)
+    position = std::min(position, op->parameters.back().argument);
   auto parameter = find_if(op->parameters, [&](const Parameter &each) {
     return each.passing != Parameter::Registers && each.argument == position;
   });
@@ -213,8 +223,7 @@ bool Memory::keepsToItself(const Use &pointer) const {
       (op->output() && !user->use_empty() && holdsPointer(user->getType())))
     return false;
   // A value that borrows may point into an input, unless that only borrows too.
-  return parameter->mode != Mode::In || op->valueType() == none ||
-         catalog.type(op->valueType()).reach != Reach::Borrowed ||
+  return parameter->mode != Mode::In || !catalog.makesView(*op) ||
          catalog.type(parameter->type).reach == Reach::Borrowed;
 }
 
@@ -251,13 +260,26 @@ void Memory::spreadLeaks() {
   const Value *outside = nullptr;
   EquivalenceClasses<const Value *> sharing;
   sharing.insert(outside);
+  DenseSet<const Value *> possibleViews;
+  for (const Step &step : allSteps)
+    for (const Access &access : step.accesses)
+      if (access.mayBeView)
+        possibleViews.insert(access.region.object);
   for (const Step &step : allSteps) {
     const Op *op = catalog.opCalledBy(*step.instruction);
-    bool adopts = op ? catalog.reachOfInputs(*op) == Reach::Borrowed : step.writesAnything;
+    bool adopts = step.writesAnything;
+    if (op)
+      adopts =
+          !op->setsUpOrFrees() &&
+          catalog.reachOfInputs(*op) >= (catalog.makesView(*op) ? Reach::Owned : Reach::Borrowed);
     const auto *moved =
         find_if(step.accesses, [](const Access &a) { return a.kind == Access::Consume; });
     for (const Access &access : step.accesses) {
       const Value *object = access.region.object;
+      // Only ops can make a C object the owner of its memory.
+      if (possibleViews.contains(object) &&
+          (isa<Argument>(object) || (access.writes() && access.kind < Access::Assign)))
+        sharing.unionSets(object, outside);
       if (!access.includesOwned || !access.writes())
         continue;
       if (adopts || (moved != step.accesses.end() && !isSealed(object, &step)))
@@ -287,7 +309,7 @@ void Memory::numberValues(ArrayRef<BasicBlock *> order) {
               global, load.getType(),
               APInt(layout.getIndexTypeSizeInBits(global->getType()), region.offset, true), layout))
         return folded;
-    Value *state = lastWrite(region, false, &load);
+    Value *state = lastWrite(region, Reach::Bytes, &load);
     auto *store = dyn_cast<StoreInst>(state);
     if (store && store->isSimple() && store->getValueOperand()->getType() == load.getType() &&
         stepOf(store).accesses.front().region.startsWith(region))
@@ -379,7 +401,8 @@ bool Memory::mayOverlap(const Region &a, const Region &b) const {
     return true;
   auto excludes = [&](const Value *object, const Value *other) {
     const auto *global = dyn_cast<GlobalVariable>(object);
-    return isPrivate(object) || (isa<AllocaInst>(object) && isa<Argument>(other)) ||
+    return isPrivate(object) ||
+           ((isa<AllocaInst>(object) || isNoAliasCall(object)) && isa<Argument>(other)) ||
            (global && global->hasLocalLinkage() && !catalog.isAddressTaken(*global));
   };
   return !(isIdentifiedObject(a.object) && isIdentifiedObject(b.object)) &&
@@ -392,10 +415,12 @@ bool Memory::mayTouch(const Step &step, const Access &access, const Region &regi
   return mayOverlap(access.region, region);
 }
 
-bool Memory::mayOwn(const Access &access, const Region &region) const {
-  return access.includesOwned && !access.initialises() && !isSealed(access.region.object) &&
-         access.region.object != region.object && !locals.contains(region.object) &&
-         !isa<GlobalVariable>(region.object);
+bool Memory::mayOwn(const Step &step, const Access &access, const Region &region) const {
+  if (!access.includesOwned || access.initialises() || access.region.object == region.object ||
+      isSealed(access.region.object, &step))
+    return false;
+  return access.mayBeView ? !isPrivate(region.object, &step)
+                          : !locals.contains(region.object) && !isa<GlobalVariable>(region.object);
 }
 
 //===--- Writes ---===//
@@ -415,7 +440,7 @@ bool Memory::mayWrite(const Step &step, const Region &region) const {
     return true;
   return any_of(step.accesses, [&](const Access &access) {
     // No pointer to a live object leads into storage whose life is only beginning.
-    return access.writes() && (mayTouch(step, access, region) || mayOwn(access, region)) &&
+    return access.writes() && (mayTouch(step, access, region) || mayOwn(step, access, region)) &&
            (access.kind != Access::StartLifetime || access.region.object == region.object);
   });
 }
@@ -425,13 +450,14 @@ bool Memory::mayWriteThroughPointers(const Step &step, Reach reach) const {
     return false;
   return step.writesAnything || any_of(step.accesses, [&](const Access &access) {
            const Value *object = access.region.object;
-           if (!access.writes() || access.initialises())
+           if (!access.writes() || access.initialises() ||
+               (access.parameter && access.parameter->duty == Duty::Init))
              return false;
            // A view may look at memory that a private object owns, once a pointer has left it.
-           if (reach == Reach::Borrowed && access.kind >= Access::Assign &&
-               access.kind <= Access::Destroy && !isSealed(object))
+           if ((reach == Reach::Borrowed || access.mayBeView) && access.kind >= Access::Assign &&
+               access.kind <= Access::Destroy && !isSealed(object, &step))
              return true;
-           if (isPrivate(object))
+           if (isPrivate(object, &step))
              return false;
            const auto *global = dyn_cast<GlobalVariable>(object);
            if (global && !catalog.isAddressTaken(*global))
@@ -442,14 +468,10 @@ bool Memory::mayWriteThroughPointers(const Step &step, Reach reach) const {
          });
 }
 
-bool Memory::changesValue(const Step &step, const Region &region, bool withOwnedMemory) const {
-  if (mayWrite(step, region))
-    return true;
-  if (!withOwnedMemory || !mayWriteThroughPointers(step, Reach::Owned))
-    return false;
-  // An op that is not pure can't find what a sealed object owns.
-  return !catalog.opCalledBy(*step.instruction) ||
-         !(isSealed(region.object, &step) || promisesToKeep(step, region));
+bool Memory::changesValue(const Step &step, const Region &region, Reach reach) const {
+  return mayWrite(step, region) || (reach != Reach::Bytes && !isSealed(region.object, &step) &&
+                                    mayWriteThroughPointers(step, reach) &&
+                                    (reach == Reach::Borrowed || !promisesToKeep(step, region)));
 }
 
 ArrayRef<Step> Memory::stepsIn(const BasicBlock *block) const {
@@ -457,15 +479,15 @@ ArrayRef<Step> Memory::stepsIn(const BasicBlock *block) const {
   return steps().slice(range.begin, range.end - range.begin);
 }
 
-Value *Memory::lastWrite(const Region &region, bool withOwnedMemory, const Instruction *before) {
+Value *Memory::lastWrite(const Region &region, Reach reach, const Instruction *before) {
   unsigned start = positions.at(before);
-  Query query{region.base, region.offset, region.size, withOwnedMemory};
+  Query query{region.base, region.offset, region.size, unsigned(reach)};
   auto [latestPosition, latestAnswer] = latestAnswers.lookup(query);
   auto answer = [&](Value *state) { return (latestAnswers[query] = {start, state}).second; };
-  auto changes = [&](const Step &step) { return changesValue(step, region, withOwnedMemory); };
+  auto changes = [&](const Step &step) { return changesValue(step, region, reach); };
 
   // Most operands are temporaries that one instruction fills, however far back.
-  if (!withOwnedMemory && isPrivate(region.object) && stepsOn(region.object).size() < 16) {
+  if (reach == Reach::Bytes && isPrivate(region.object) && stepsOn(region.object).size() < 16) {
     auto writers = make_filter_range(stepsOn(region.object), [&](const Step *step) {
       return changes(*step) && !step->instruction->isLifetimeStartOrEnd();
     });

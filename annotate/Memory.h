@@ -58,6 +58,7 @@ struct Access {
   Region region;
   const Parameter *parameter = nullptr;
   bool includesOwned = false; // the access is to a whole object, and so to the memory that it owns
+  bool mayBeView = false;     // that memory may be another's, unless the object is sealed
 
   bool writes() const { return kind >= Store; }
   bool initialises() const { return kind >= StartLifetime; }
@@ -123,15 +124,23 @@ public:
   /// Whether one of the step's accesses may overlap the region.
   bool mayTouch(const Step &step, const Access &access, const Region &region) const;
   /// Whether the region may lie in memory that the accessed object owns.
-  bool mayOwn(const Access &access, const Region &region) const;
+  bool mayOwn(const Step &step, const Access &access, const Region &region) const;
   bool mayWrite(const Step &step, const Region &region) const;
   /// Whether the step may change what a value of this reach points to.
   bool mayWriteThroughPointers(const Step &step, Reach reach) const;
 
+  /// Whether the step may change an object's value, which includes the memory that it owns or
+  /// views. What a handle points to is no part of the handle.
+  bool changesValue(const Step &step, const Region &region, Reach reach) const;
+  static Reach reachOfValue(const ValueType &type) {
+    return type.mayBeView               ? Reach::Borrowed
+           : type.reach == Reach::Owned ? Reach::Owned
+                                        : Reach::Bytes;
+  }
+
   /// The nearest dominating instruction that may change the region, or else the block where
   /// differing contents meet. Two reads that get the same answer read the same value.
-  llvm::Value *lastWrite(const Region &region, bool withOwnedMemory,
-                         const llvm::Instruction *before);
+  llvm::Value *lastWrite(const Region &region, Reach reach, const llvm::Instruction *before);
   /// The nearest dominating instruction that gave the whole region a value, whatever came after.
   llvm::Value *lastDefinition(const Region &region, const llvm::Instruction *before) const;
 
@@ -165,8 +174,6 @@ private:
   unsigned earliestAfter(const llvm::Instruction &instruction) const;
   Local examine(llvm::Value &object) const;
   void numberValues(llvm::ArrayRef<llvm::BasicBlock *> order);
-
-  bool changesValue(const Step &step, const Region &region, bool withOwnedMemory) const;
 
   const llvm::DataLayout &layout;
   llvm::DominatorTree dominators;

@@ -60,7 +60,7 @@ LogicalResult runStandalone(ModuleOp module, bool writesBack,
     return success();
 
   program.close();
-  program.forgetHistory();
+  program.finish();
   // The importer loads dialects, which a running pass may not do in its own context.
   std::string text;
   llvm::raw_string_ostream stream(text);
@@ -154,7 +154,7 @@ void applyRules(llvm::Module &module, const Library &library, const Settings &se
   checkMarkers(program);
   if (auto groups = program.groups(); !groups.empty())
     rewriteToTheEnd(program, groups);
-  program.forgetHistory();
+  program.finish();
   program.removeGenerated();
 }
 

@@ -1,5 +1,7 @@
 #include "annotate/Plan.h"
 
+#include "annotate/Exceptions.h"
+
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
@@ -29,7 +31,7 @@ public:
     plan.match.variables.resize(instance.variables.size());
     if (matchCall(instance.nodes.back(), root) && refusal.reason.empty() && checkCondition() &&
         checkRecursion() && findRemovals() && bindVariables() && checkIntervals() &&
-        checkRebuilding() && findUnwindEdge() && checkTermination())
+        checkRebuilding() && findUnwindEdge() && checkExceptions() && checkTermination())
       return std::move(plan);
     return std::move(refusal);
   }
@@ -56,11 +58,15 @@ private:
   bool bindVariables();
   std::optional<Binding> bind(const Variable &variable, Match::Use use);
   bool place(const Variable &variable, Binding &binding);
+  bool mayLieIn(const Region &part, int partType, const Region &owner, int ownerType) const;
+  bool mayPointInto(const Binding &binding, const Region &written) const;
+  bool buildsNewLocal() const;
   const Step *firstChange(const Holder &holder, const ValueType &type, bool countsLifetime = true);
   bool checkIntervals();
   bool isQuiet(const Step &step) const;
   bool checkRebuilding();
   bool findUnwindEdge();
+  bool checkExceptions();
   bool checkTermination();
 
   Program &program;
@@ -132,6 +138,8 @@ bool Planner::checkCondition() {
 }
 
 bool Planner::checkRecursion() {
+  if (body.original->isVarArg() && catalog.mayLeaveModule(*catalog.function(instance.right)))
+    return refuse("its right side might call this variadic function again");
   return !catalog.leadsBackTo(instance, *body.original) ||
          refuse("its right side calls this function, which would then call itself");
 }
@@ -197,10 +205,9 @@ const Step *Planner::firstChange(const Holder &holder, const ValueType &type, bo
   Interval interval = memory.between(holder.reader, root().call);
   if (interval.isTooLong || (!disappears(reader) && memory.mayWrite(reader, region)))
     return &reader;
-  Reach reach = type.reach == Reach::Owned ? Reach::Owned : Reach::Bytes;
   for (const Step *step : interval.steps)
     if (!disappears(*step) && (countsLifetime || !isLifetimeMarker(*step)) &&
-        (memory.mayWrite(*step, region) || memory.mayWriteThroughPointers(*step, reach)))
+        memory.changesValue(*step, region, Memory::reachOfValue(type)))
       return step;
   return nullptr;
 }
@@ -232,50 +239,98 @@ std::optional<Binding> Planner::bind(const Variable &variable, Match::Use use) {
   return std::nullopt;
 }
 
+/// Whether one object may be in the memory that another owns, as a child is in its tree.
+bool Planner::mayLieIn(const Region &part, int partType, const Region &owner, int ownerType) const {
+  return is_contained(catalog.type(ownerType).holds, partType) && part.object != owner.object &&
+         !isa<AllocaInst, GlobalVariable>(part.object) && !memory.isPrivate(part.object) &&
+         !memory.isSealed(owner.object, &memory.stepOf(root().call));
+}
+
+/// Whether a pointer in the variable, or in the destination, may lead into the other's memory.
+bool Planner::mayPointInto(const Binding &binding, const Region &written) const {
+  const Operand &operand = *binding.use.operand;
+  const ValueType &type = typeOf(operand);
+  const Step *step = &memory.stepOf(root().call);
+  bool isOutput = root().op->output();
+  if (isOutput ? memory.isSealed(written.object, step) : memory.isPrivate(written.object, step))
+    return false;
+  bool writesView = isOutput && catalog.type(root().op->valueType()).mayBeView;
+  if (type.reach != Reach::Borrowed) {
+    if (binding.kind != Binding::InPlace)
+      return type.mayBeView;
+    const Value *object = memory.regionAt(binding.pointer, 0).object;
+    return type.reach == Reach::Bytes
+               ? writesView && !memory.isPrivate(object, step)
+               : (writesView || type.mayBeView) && !memory.isSealed(object, step);
+  }
+  Value *handle = versions[operand.version].root;
+  bool isHandle =
+      binding.kind == Binding::Spill && type.kind == ValueType::Scalar &&
+      handle == memory.canonical(operand.call->getArgOperand(operand.parameter->argument));
+  return !isHandle || writesView ||
+         memory.mayOverlap(
+             memory.regionAt(handle, 0).slice(-Region::unknownSize, 2 * Region::unknownSize),
+             written);
+}
+
+/// Whether the outermost call initialises a variable or a temporary, as opposed to reusing storage
+/// in which something may live.
+bool Planner::buildsNewLocal() const {
+  const CallBase *call = root().call;
+  const auto *slot = dyn_cast<AllocaInst>(call->getArgOperand(0));
+  return slot && slot->getAllocatedType() == call->getParamStructRetType(0) &&
+         all_of(slot->users(), [&](const User *user) {
+           const auto *other = cast<Instruction>(user);
+           if (other == call || !memory.dominates(other, call))
+             return true;
+           return other->isLifetimeStartOrEnd() && !memory.between(other, call).endRepeats;
+         });
+}
+
 /// The calls of the left side may never have seen the variable and the destination together.
 bool Planner::place(const Variable &variable, Binding &binding) {
-  const ValueType &type = typeOf(*binding.use.operand);
-  bool canSnapshot = type.kind != ValueType::Managed && type.size && type.reach != Reach::Owned;
-  bool isInPlace = binding.kind == Binding::InPlace;
-  Region held = isInPlace ? memory.regionOf(binding.pointer, type) : Region{};
   Value *output = root().outputPointer();
-  if (!output) {
-    if (isInPlace && canSnapshot && root().op->resultInMemory &&
-        memory.mayOverlap(held, memory.stepOf(root().call).accesses.back().region))
-      binding.kind = Binding::Snapshot;
+  if (!output && (!root().op->resultInMemory || buildsNewLocal()))
     return true;
-  }
+  int typeIndex = binding.use.operand->parameter->type, madeIndex = root().op->valueType();
+  const ValueType &type = catalog.type(typeIndex);
+  Region written =
+      memory.regionOf(output ? output : root().call->getArgOperand(0), catalog.type(madeIndex));
+  bool staysApart =
+      output ? variable.placement == Variable::ApartFromOutput : binding.use.site != &root();
 
-  Region written = memory.regionOf(output, catalog.type(root().op->valueType()));
-  bool isOutput = isInPlace && held.startsWith(written);
-  if (isOutput)
-    binding.pointer = output;
+  bool isOutput = false, overlaps = false;
+  if (binding.kind == Binding::InPlace) {
+    Region held = memory.regionOf(binding.pointer, type);
+    isOutput = output && held.startsWith(written) && typeIndex == madeIndex;
+    if (isOutput)
+      binding.pointer = output;
+    bool nests = (output && mayLieIn(held, typeIndex, written, madeIndex)) ||
+                 ((output || staysApart) && mayLieIn(written, madeIndex, held, typeIndex));
+    bool canSnapshot = type.kind != ValueType::Managed && type.size && type.reach != Reach::Owned;
+    overlaps = memory.mayOverlap(held, written) &&
+               (held.object == written.object ||
+                !memory.isPrivate(written.object, &memory.stepOf(root().call))) &&
+               (staysApart || (!output && canSnapshot));
+    if ((nests || overlaps) && canSnapshot) {
+      binding.kind = Binding::Snapshot;
+      isOutput = overlaps = false;
+    } else if (nests) {
+      return refuse("one of '" + variable.name + "' and the output may be a part of the other",
+                    root().call);
+    } else if (overlaps && output && !isOutput && typeIndex == madeIndex) {
+      binding.mayBeOutput = true;
+      overlaps = false;
+    }
+  }
   if (variable.placement == Variable::InOutput && !isOutput)
     return refuse("'" + variable.name +
                   "' is not where the result goes, and can't be copied there");
-  if (variable.placement != Variable::ApartFromOutput)
+  if (!overlaps && !(staysApart && mayPointInto(binding, written)))
     return true;
-
-  bool overlaps = isInPlace && memory.mayOverlap(held, written);
-  if (overlaps && canSnapshot) {
-    binding.kind = Binding::Snapshot;
-    overlaps = false;
-  } else if (overlaps && !isOutput &&
-             binding.use.operand->parameter->type == root().op->valueType()) {
-    binding.mayBeOutput = true;
-    overlaps = false;
-  }
-  if (type.reach == Reach::Borrowed && !memory.isSealed(written.object)) {
-    Value *handle = versions[binding.use.operand->version].root;
-    bool isHandle = binding.kind == Binding::Spill && type.kind == ValueType::Scalar &&
-                    handle == memory.canonical(binding.use.site->call->getArgOperand(
-                                  binding.use.operand->parameter->argument));
-    overlaps |= !isHandle || memory.mayOverlap(memory.regionAt(handle, 0).slice(
-                                                   -Region::unknownSize, 2 * Region::unknownSize),
-                                               written);
-  }
-  return !overlaps || refuse("the output may overlap '" + variable.name +
-                             "', and the right side's output is not marked 'mayalias'");
+  return refuse(output ? "the output may overlap '" + variable.name +
+                             "', and the right side's output is not marked 'mayalias'"
+                       : "the result may be built over '" + variable.name + "'");
 }
 
 bool Planner::bindVariables() {
@@ -315,11 +370,17 @@ bool Planner::isQuiet(const Step &step) const {
 /// The right side does the inner calls' work later than they did it.
 bool Planner::checkIntervals() {
   for (const Site *site : plan.match.inner()) {
-    Reach reach = catalog.reachOfInputs(*site->op);
-    if (!catalog.behaviourOf(*site->call).readsThroughPointers)
-      reach = Reach::Bytes;
-    if (const ValueType &value = catalog.type(site->op->valueType()); value.kind != value.Scalar)
-      reach = std::max(reach, value.reach);
+    // An object in memory has been checked together with all that it owns or views.
+    bool borrows = any_of(site->operands,
+                          [&](const Operand &operand) {
+                            return typeOf(operand).reach == Reach::Borrowed ||
+                                   (typeOf(operand).mayBeView &&
+                                    operand.parameter->passing != Parameter::Address);
+                          }) &&
+                   catalog.behaviourOf(*site->call).readsThroughPointers;
+    borrows |= catalog.makesView(*site->op) &&
+               catalog.type(site->op->valueType()).kind != ValueType::Scalar;
+    Reach reach = borrows ? Reach::Borrowed : Reach::Bytes;
     if (site->op->pure && reach == Reach::Bytes)
       continue;
     Interval interval = memory.between(site->call, root().call);
@@ -396,6 +457,41 @@ bool Planner::findUnwindEdge() {
     return refuse("the right side may throw, and '" + root().op->name +
                   "' has no path for an exception");
   plan.unwindsLike = cast<CallBase>(thrower->instruction);
+  return true;
+}
+
+/// An inner call's exception may be lost with the call. If the right side throws it instead, the
+/// same handler must get it, and must find the program in the same state.
+bool Planner::checkExceptions() {
+  auto mayRaise = [&](StringRef symbol) {
+    return !symbol.empty() && catalog.mayRaise(*catalog.function(symbol));
+  };
+  for (const Site *site : plan.match.inner()) {
+    if (site->call->doesNotThrow() || !plan.removal.instructions.contains(site->call))
+      continue;
+    Handlers handlers = handlersOf(*site->call);
+    const CallBase *later = plan.unwindsLike ? plan.unwindsLike : root().call;
+    if ((plan.mayThrow || !later->doesNotThrow()) && handlers != handlersOf(*later))
+      return refuse("'" + site->op->name + "' may throw, and would move into or out of a 'try'",
+                    site->call);
+    if (!catalog.mayRaise(*site->call) ||
+        !(mayRaise(instance.right) || (plan.isGuarded() && mayRaise(instance.left))))
+      continue;
+    Interval interval = memory.between(site->call, root().call);
+    if (!interval.endIsCertain)
+      return refuse("'" + site->op->name + "' may throw, and does not always run together with '" +
+                        root().op->name + "'",
+                    site->call);
+    if (!handlers.empty() && !handlersSeeTheSameRegisters(*site->call, *later))
+      return refuse(
+          "'" + site->op->name +
+              "' may throw, and would move past a change to a variable that its handler reads",
+          site->call);
+    for (const Step *step : interval.steps)
+      if (!disappears(*step) && showsAfterThrow(memory, *step, !handlers.empty()))
+        return refuse("'" + site->op->name + "' may throw, and would move past another effect",
+                      step->instruction);
+  }
   return true;
 }
 

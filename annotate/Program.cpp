@@ -1,10 +1,12 @@
 #include "annotate/Program.h"
 
 #include "annotate/Plan.h"
+#include "annotate/Syntax.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/InlineCost.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -81,6 +83,16 @@ void promoteScalars(Function &function) {
   EliminateUnreachableBlocks(function);
 }
 
+void ensurePersonality(Function &function) {
+  // C's personality runs clean-ups too, but a function can only inline others that share its own.
+  Module &module = *function.getParent();
+  StringRef name =
+      module.getFunction("__gxx_personality_v0") ? "__gxx_personality_v0" : "__gcc_personality_v0";
+  auto *type = FunctionType::get(Type::getInt32Ty(module.getContext()), true);
+  if (!function.hasPersonalityFn())
+    function.setPersonalityFn(cast<Constant>(module.getOrInsertFunction(name, type).getCallee()));
+}
+
 Function *makeWorkingCopy(Function &original) {
   Function *copy = Function::Create(original.getFunctionType(), Function::ExternalLinkage,
                                     original.getAddressSpace(), "", original.getParent());
@@ -108,23 +120,102 @@ Program::Program(Module &module, const Library &library, const Settings &setting
   for (auto [rule, described] : enumerate(library.rules))
     for (auto [index, instance] : enumerate(described.instances))
       instancesByRoot[instance.nodes.back().index].push_back({unsigned(rule), unsigned(index)});
+  findExemptions();
+}
+
+void Program::findExemptions() {
+  SetVector<const Function *> found;
+  if (const GlobalVariable *table = catalog.module.getNamedGlobal("llvm.global.annotations"))
+    for (const Value *row : table->getInitializer()->operand_values()) {
+      const auto *function = dyn_cast<Function>(cast<User>(row)->getOperand(0));
+      if (StringRef text; function && getConstantStringInfo(cast<User>(row)->getOperand(1), text) &&
+                          text == noRewriteTag)
+        found.insert(function);
+    }
+  if (settings.optimises)
+    for (const Function &function : catalog.module)
+      if (function.hasOptNone())
+        found.insert(&function);
+  // OpenMP moves parts of a body into functions of their own.
+  for (size_t next = 0; next < found.size(); ++next)
+    for (const Instruction &instruction : instructions(*found[next]))
+      for (const Value *operand : instruction.operand_values())
+        if (isa<Function>(operand) && operand->getName().contains(".omp_"))
+          found.insert(cast<Function>(operand));
+  exempt.insert_range(found);
+}
+
+bool Program::canInline(const CallBase &call, const Function &caller) const {
+  const Function *callee = call.getCalledFunction();
+  return callee != &caller && !call.isMustTailCall() &&
+         !call.getAttributes().hasFnAttr(Attribute::NoInline) &&
+         AttributeFuncs::areInlineCompatible(caller, *callee) &&
+         caller.getFnAttribute("target-features") == callee->getFnAttribute("target-features");
+}
+
+bool Program::mayDissolve(Function &function) const {
+  // At -O0 every function is `noinline`, so there the attribute says nothing about the user's wish.
+  if (function.isDeclaration() || catalog.opFor(&function) || catalog.isMember(&function) ||
+      function.isInterposable() || function.isPresplitCoroutine() || exempt.contains(&function) ||
+      (function.hasFnAttribute(Attribute::NoInline) && !function.hasOptNone()) ||
+      (settings.isPinned && settings.isPinned(function)))
+    return false;
+  SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> loops;
+  FindFunctionBackedges(function, loops);
+  return loops.empty() && isInlineViable(function).isSuccess();
+}
+
+/// An accessor calls nothing but special members and other accessors.
+std::optional<unsigned> Program::accessorSize(Function &function, unsigned depth) {
+  auto [entry, isNew] = accessors.try_emplace(&function);
+  if (!isNew || depth > maxWrapperDepth || !mayDissolve(function))
+    return entry->second;
+  unsigned size = 0;
+  for (Instruction &instruction : instructions(function)) {
+    auto *call = dyn_cast<CallBase>(&instruction);
+    Function *callee = call ? call->getCalledFunction() : nullptr;
+    if (instruction.hasMetadata(LLVMContext::MD_nosanitize) || isa<AllocaInst>(instruction))
+      continue;
+    std::optional<unsigned> part = 1;
+    if (call &&
+        !(callee && (callee->isIntrinsic() || catalog.isMember(callee) || callee->doesNotReturn())))
+      part = callee ? accessorSize(*callee, depth + 1) : std::nullopt;
+    if (!part || (size += *part) > maxWrapperSize)
+      return std::nullopt;
+  }
+  return accessors[&function] = size;
+}
+
+bool Program::inlineAccessors(Body &body) {
+  auto isAccessorCall = [&](const CallBase &call) {
+    return call.getCalledFunction() && accessorSize(*call.getCalledFunction(), 0) &&
+           canInline(call, *body.original);
+  };
+  SmallVector<CallBase *> calls;
+  for (Instruction &instruction : instructions(*body.copy))
+    if (auto *call = dyn_cast<CallBase>(&instruction);
+        call && any_of(call->args(), [](const Value *a) { return a->getType()->isPointerTy(); }) &&
+        isAccessorCall(*call))
+      calls.push_back(call);
+  bool inlines = !calls.empty();
+  while (!calls.empty()) {
+    InlineFunctionInfo inlined;
+    if (InlineFunction(*calls.pop_back_val(), inlined, true).isSuccess())
+      for (CallBase *inner : inlined.InlinedCallSites)
+        if (isAccessorCall(*inner))
+          calls.push_back(inner);
+  }
+  return inlines;
 }
 
 bool Program::isWrapperCall(const Instruction &instruction, const Function &caller) const {
   const auto *call = dyn_cast<CallBase>(&instruction);
   const Function *callee = call ? call->getCalledFunction() : nullptr;
-  return wrappers.contains(callee) && callee != &caller && !call->isMustTailCall() &&
-         !call->getAttributes().hasFnAttr(Attribute::NoInline) &&
-         AttributeFuncs::areInlineCompatible(caller, *callee) &&
-         caller.getFnAttribute("target-features") == callee->getFnAttribute("target-features");
+  return wrappers.contains(callee) && canInline(*call, caller);
 }
 
 std::optional<unsigned> Program::wrapperSize(Function &function) {
-  // At -O0 every function is `noinline`, so there the attribute says nothing about the user's wish.
-  if (catalog.opFor(&function) || catalog.isMember(&function) || function.isInterposable() ||
-      function.isPresplitCoroutine() ||
-      (function.hasFnAttribute(Attribute::NoInline) && !function.hasOptNone()) ||
-      (settings.isPinned && settings.isPinned(function)))
+  if (!mayDissolve(function))
     return std::nullopt;
   unsigned size = 0;
   for (const Instruction &instruction : instructions(function)) {
@@ -134,10 +225,6 @@ std::optional<unsigned> Program::wrapperSize(Function &function) {
     if (size > maxWrapperSize)
       return std::nullopt;
   }
-  SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> loops;
-  FindFunctionBackedges(function, loops);
-  if (!loops.empty() || !isInlineViable(function).isSuccess())
-    return std::nullopt;
   return size;
 }
 
@@ -169,7 +256,8 @@ std::vector<std::vector<Function *>> Program::groups() {
         if (isWrapperCall(*call, function))
           group = std::max(group, wrappers.at(call->getCalledFunction()).group + 1);
       }
-    if (catalog.generated().contains(&function) || !canRewrite(function))
+    if (catalog.generated().contains(&function) || exempt.contains(&function) ||
+        !canRewrite(function))
       return;
     groups[group].push_back(&function);
     if (std::optional<unsigned> size = wrapperSize(function); size && group < maxWrapperDepth)
@@ -200,7 +288,7 @@ void Program::open(ArrayRef<Function *> functions) {
           if (isWrapperCall(*inner, *original))
             calls.emplace_back(inner, group);
     }
-    if (inlines)
+    if (inlineAccessors(body) || inlines)
       promoteScalars(*body.copy);
     analyse(body);
     body.firingsLeft = 1024 + (body.versions ? 16 * int64_t(body.versions->sites().size()) : 0);
@@ -245,22 +333,46 @@ void Program::explain(Body &body) {
   }
 }
 
+void Program::explainDoubtfulCalls(const Body &body) {
+  for (const Instruction &instruction : instructions(*body.copy))
+    if (const auto *call = dyn_cast<CallBase>(&instruction))
+      if (const Parameter *parameter = catalog.doubtfulParameter(*call))
+        reportOnce({Report::Missed, call->getDebugLoc(),
+                    "no rule applies to this call of '" +
+                        catalog.opFor(call->getCalledFunction())->name + "': '" + parameter->name +
+                        "' is marked as one number, but may point into an array"});
+}
+
 void Program::close() {
   for (Body &body : make_second_range(bodies)) {
+    if (settings.explainsMisses)
+      explainDoubtfulCalls(body);
     if (body.isSettled && body.versions && (settings.explainsMisses || body.hasMetCycle))
       explain(body);
     body.versions.reset();
     if (body.hasChanged) {
+      Function *asWritten = nullptr;
+      if (ValueToValueMapTy map; !callsThatMayReenter(*body.copy, *body.original).empty()) {
+        asWritten = CloneFunction(body.original, map);
+        asWritten->setName(body.original->getName() + ".as_written");
+        asWritten->setLinkage(Function::InternalLinkage);
+        asWritten->setComdat(nullptr);
+      }
       replaceBody(*body.original, *body.copy);
-      changed.push_back(body.original);
+      changed.emplace_back(body.original, asWritten);
     }
     body.copy->eraseFromParent();
   }
   bodies.clear();
 }
 
-void Program::forgetHistory() {
-  for (Function *function : concat<Function *const>(changed, catalog.generated()))
+void Program::finish() {
+  for (auto [function, asWritten] : changed) {
+    if (asWritten)
+      guardReentry(*function, *asWritten);
+    History::forget(*function);
+  }
+  for (Function *function : catalog.generated())
     History::forget(*function);
 }
 

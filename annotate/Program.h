@@ -40,7 +40,8 @@ public:
   void analyse(Body &body);
   /// Explains what did not fire, and puts each changed copy in its original's place.
   void close();
-  void forgetHistory();
+  /// Must follow the last `close`.
+  void finish();
   /// Removes the functions that were made from rules, and those that only they needed.
   void removeGenerated();
 
@@ -62,6 +63,16 @@ public:
 
 private:
   void explain(Body &body);
+  void explainDoubtfulCalls(const Body &body);
+  void findExemptions();
+  /// Inlines the getters and small constructors that would hide what happens to a local object.
+  bool inlineAccessors(Body &body);
+  std::optional<unsigned> accessorSize(llvm::Function &function, unsigned depth);
+  bool canInline(const llvm::CallBase &call, const llvm::Function &caller) const;
+  bool mayDissolve(llvm::Function &function) const;
+  llvm::SmallVector<llvm::CallBase *> callsThatMayReenter(llvm::Function &body,
+                                                          const llvm::Function &original);
+  void guardReentry(llvm::Function &function, llvm::Function &asWritten);
   /// The size of the function with its wrappers inlined, if it is a wrapper itself.
   std::optional<unsigned> wrapperSize(llvm::Function &function);
   bool isWrapperCall(const llvm::Instruction &instruction, const llvm::Function &caller) const;
@@ -72,13 +83,17 @@ private:
   };
   llvm::DenseMap<const llvm::Function *, Wrapper> wrappers;
   std::vector<std::vector<InstanceId>> instancesByRoot;
-  std::vector<llvm::Function *> changed;
+  llvm::DenseMap<const llvm::Function *, std::optional<unsigned>> accessors;
+  llvm::DenseSet<const llvm::Function *> exempt;
+  /// Each with a copy of its old body, if a right side might call it again.
+  std::vector<std::pair<llvm::Function *, llvm::Function *>> changed;
   std::set<std::tuple<const void *, unsigned, unsigned, std::string>> reported;
 };
 
 /// A copy in the same module that shares the original's metadata, with scalars in SSA form.
 llvm::Function *makeWorkingCopy(llvm::Function &original);
 void promoteScalars(llvm::Function &function);
+void ensurePersonality(llvm::Function &function);
 
 /// Warns where the visible body of an op breaks the promise of one of its markers.
 void checkMarkers(Program &program);

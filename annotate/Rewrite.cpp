@@ -64,8 +64,9 @@ private:
   CallInst *emitPart(Function *part, ArrayRef<Value *> operands, Firing firing) {
     SmallVector<CallBase *> calls;
     for (Instruction &instruction : instructions(*part))
-      if (catalog.opCalledBy(instruction))
-        calls.push_back(cast<CallBase>(&instruction));
+      if (auto *call = dyn_cast<CallBase>(&instruction);
+          call && catalog.opFor(call->getCalledFunction()))
+        calls.push_back(call);
     program.history.record(calls, std::move(firing));
     return parts.emplace_back(emitCall(builder, part, operands));
   }
@@ -204,13 +205,7 @@ BasicBlock *addAbortingPad(Function &function, const DebugLoc &where) {
   Module &module = *function.getParent();
   IRBuilder<> builder(BasicBlock::Create(function.getContext(), "tessera.abort", &function));
   builder.SetCurrentDebugLocation(where);
-  // C's personality runs clean-ups too, but a function can only inline others that share its own.
-  StringRef name =
-      module.getFunction("__gxx_personality_v0") ? "__gxx_personality_v0" : "__gcc_personality_v0";
-  if (!function.hasPersonalityFn())
-    function.setPersonalityFn(cast<Constant>(
-        module.getOrInsertFunction(name, FunctionType::get(builder.getInt32Ty(), true))
-            .getCallee()));
+  ensurePersonality(function);
   builder.CreateLandingPad(StructType::get(builder.getPtrTy(), builder.getInt32Ty()), 0)
       ->setCleanup(true);
   builder.CreateCall(module.getOrInsertFunction("abort", builder.getVoidTy()))->setDoesNotThrow();

@@ -47,7 +47,11 @@ protected:
   StringRef peekName() const {
     if (!startsName(peek()))
       return {};
-    return rest.take_while([](char c) { return continuesName(c) || c == '.'; });
+    size_t length = 0;
+    while (length < rest.size() && (continuesName(rest[length]) || rest[length] == '.' ||
+                                    rest.substr(length).starts_with("::")))
+      length += rest[length] == ':' ? 2 : 1;
+    return rest.take_front(length);
   }
 
   bool acceptWord(StringRef word) { return peekName() == word && accept(word); }
@@ -95,7 +99,7 @@ private:
     if (entry.name.empty())
       return fail(offset(), "expected a parameter's name");
     if (accept(":")) {
-      entry.marker = parseMarker();
+      entry.marker = parseMarker(entry.duty);
       unsigned where = offset();
       entry.mayAlias = acceptWord("mayalias");
       if (entry.mayAlias && entry.marker == Mode::In)
@@ -104,7 +108,7 @@ private:
     op.entries.push_back(std::move(entry));
   }
 
-  Mode parseMarker() {
+  Mode parseMarker(Duty &duty) {
     if (acceptWord("byref"))
       return Mode::In;
     unsigned start = offset();
@@ -115,8 +119,15 @@ private:
         return Mode::Out;
       if (acceptWord("inout"))
         return Mode::InOut;
+      duty = acceptWord("init")    ? Duty::Init
+             : acceptWord("clear") ? Duty::Clear
+             : acceptWord("copy")  ? Duty::Copy
+                                   : Duty::None;
+      if (duty != Duty::None)
+        return duty == Duty::Copy ? Mode::In : Mode::Out;
     }
-    fail(start, "expected 'byref', 'val=in', 'val=out' or 'val=inout'");
+    fail(start, "expected 'byref', 'val=in', 'val=out', 'val=inout', 'val=init', 'val=clear' or "
+                "'val=copy'");
     return Mode::In;
   }
 
@@ -170,20 +181,13 @@ private:
   void check(const RuleSyntax &rule) {
     if (rule.left.kind != Term::Call)
       fail(rule.left.offset, "the left side of a rule must be a call");
-    StringSet<> bound;
     rule.left.walk([&](const Term &term) {
-      if (term.kind == Term::Variable)
-        bound.insert(term.text);
+      if (term.kind == Term::String || term.kind == Term::Global)
+        fail(term.offset,
+             "the left side can't hold a string or an address; use a variable and a condition");
       if (term.kind == Term::Unary || term.kind == Term::Binary)
         fail(term.offset, "the left side can't hold arithmetic; use a variable and a condition");
     });
-    auto checkBound = [&](const Term &term) {
-      if (term.kind == Term::Variable && !bound.contains(term.text))
-        fail(term.offset, "variable '" + term.text + "' does not appear on the left side");
-    };
-    if (rule.condition)
-      rule.condition->walk(checkBound);
-    rule.right.walk(checkBound);
   }
 
   void countTerm() {
@@ -219,14 +223,20 @@ private:
       return parseUnary();
     if (isDigit(peek()))
       return parseNumber();
+    if (peek() == '\'')
+      return parseString();
 
     Term term{.offset = offset()};
+    if (accept("@"))
+      term.kind = Term::Global;
     term.text = take(peekName().size());
     if (term.text.empty())
       fail(offset(), "expected a call, a variable or a number");
     if (term.text == "true" || term.text == "false")
       return {Term::Integer, term.text == "true" ? "1" : "0", term.offset};
-    if (peek() != '(' && !StringRef(term.text).contains('.'))
+    if (term.text == "NULL" || term.text == "nullptr")
+      return {Term::Integer, "0", term.offset};
+    if (term.kind == Term::Global || (peek() != '(' && !StringRef(term.text).contains('.')))
       return term;
 
     term.kind = Term::Call;
@@ -239,6 +249,16 @@ private:
       expect(")", "or ',' after an argument");
     }
     return term;
+  }
+
+  Term parseString() {
+    Term string{.kind = Term::String, .offset = offset()};
+    size_t end = rest.find('\'', 1);
+    if (end == StringRef::npos)
+      fail(string.offset, "this string has no end");
+    else
+      string.text = take(end + 1).drop_front().drop_back();
+    return string;
   }
 
   Term parseUnary() {
@@ -291,6 +311,23 @@ std::variant<Syntax, SyntaxError> parseWith(StringRef text) {
 }
 
 } // namespace
+
+std::vector<const Term *> RuleSyntax::freeNames() const {
+  StringSet<> bound;
+  left.walk([&](const Term &term) {
+    if (term.kind == Term::Variable)
+      bound.insert(term.text);
+  });
+  std::vector<const Term *> names;
+  auto collect = [&](const Term &term) {
+    if (term.kind == Term::Variable && !bound.contains(term.text))
+      names.push_back(&term);
+  };
+  if (condition)
+    condition->walk(collect);
+  right.walk(collect);
+  return names;
+}
 
 std::variant<OpSyntax, SyntaxError> parseOp(StringRef text) {
   return parseWith<OpSyntax, OpParser>(text);

@@ -12,6 +12,9 @@ namespace tessera::annotate {
 /// The most terms and parentheses in one rule. It also bounds every recursion over a rule.
 constexpr unsigned maxRuleTerms = 256;
 
+/// The annotation on a function in which no rule fires.
+constexpr llvm::StringRef noRewriteTag = "tessera_no_rewrite";
+
 struct SyntaxError {
   unsigned offset = 0; // of the offending byte in the string
   std::string message;
@@ -24,6 +27,7 @@ struct OpSyntax {
     unsigned offset = 0;
     std::optional<Mode> marker;
     bool mayAlias = false;
+    Duty duty = Duty::None;
   };
   /// An assertion about the entry before it: a number of bytes, or the text inside `sizeof()`.
   struct Size {
@@ -39,10 +43,10 @@ struct OpSyntax {
 };
 
 struct Term {
-  enum Kind : std::uint8_t { Call, Variable, Integer, Float, Unary, Binary };
+  enum Kind : std::uint8_t { Call, Variable, Integer, Float, String, Global, Unary, Binary };
 
   Kind kind = Variable;
-  std::string text; // the op's or variable's name, the literal, or the operator
+  std::string text; // the name, the literal, or the operator
   unsigned offset = 0;
   std::vector<Term> operands;
 
@@ -57,12 +61,15 @@ struct Term {
   }
 };
 
-/// `[ "if" condition "," ] left "->" right`. The left side is a call, holds no arithmetic, and
-/// binds every variable.
+/// `[ "if" condition "," ] left "->" right`. The left side is a call, and holds no arithmetic.
+/// Any plain name is a variable, until the front end finds that the program defines it.
 struct RuleSyntax {
   std::optional<Term> condition;
   Term left;
   Term right;
+
+  /// The plain names that the left side does not bind.
+  std::vector<const Term *> freeNames() const;
 };
 
 std::variant<OpSyntax, SyntaxError> parseOp(llvm::StringRef text);

@@ -158,7 +158,7 @@ Versions::Origin Versions::traceMemory(Region region, Instruction *reader, const
                                        unsigned depth) {
   Value *state = search.ignoresChanges
                      ? memory.lastDefinition(region, reader)
-                     : memory.lastWrite(region, search.type.reach == Reach::Owned, reader);
+                     : memory.lastWrite(region, Memory::reachOfValue(search.type), reader);
   Origin unknown{.root = region.base, .state = state, .offset = region.offset};
   auto *writer = dyn_cast<Instruction>(state);
   // What an `invoke` wrote is there only on its normal edge.
@@ -189,6 +189,9 @@ Versions::Origin Versions::traceMemory(Region region, Instruction *reader, const
   if (!access->isCopyTarget() || (access->kind != Access::CopyBytes &&
                                   memory.catalog.memberCalledBy(*writer)->type != &search.type))
     return unknown;
+  // Either object may be of a derived class, and then the copy is only a slice.
+  if (search.type.size == 0)
+    return unknown;
   const Access &source = step.accesses.front();
   if (search.holders && offset == 0)
     search.holders->push_back({source.pointer, writer});
@@ -210,7 +213,7 @@ const Instruction *Versions::lastChange(const Site &site, const Operand &operand
   const ValueType &type = memory.catalog.type(operand.parameter->type);
   const Holder &oldest = operand.holders.back();
   return dyn_cast<Instruction>(memory.lastWrite(memory.regionOf(oldest.pointer, type),
-                                                type.reach == Reach::Owned, oldest.reader));
+                                                Memory::reachOfValue(type), oldest.reader));
 }
 
 } // namespace tessera::annotate

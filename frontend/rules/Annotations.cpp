@@ -11,13 +11,15 @@
 #include "clang/Sema/ParsedAttr.h"
 #include "clang/Sema/Sema.h"
 #include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace clang;
 
 namespace tessera::rules {
 namespace {
 
-constexpr StringRef opTag = "op", pureOpTag = "pure op", ruleTag = "rule";
+constexpr StringRef opTag = "op", pureOpTag = "pure op", ruleTag = "rule",
+                    variablesTag = "variables";
 
 NamedDecl *findStore(Sema &sema, bool creates) {
   ASTContext &context = sema.Context;
@@ -90,8 +92,6 @@ public:
     auto *function = dyn_cast<FunctionDecl>(declaration);
     if (!function || isa<CXXConstructorDecl, CXXDestructorDecl, CXXDeductionGuideDecl>(function))
       return refuse("applies only to functions, and not to constructors or destructors");
-    if (function->isVariadic() || !function->getType()->getAs<FunctionProtoType>())
-      return refuse("needs a function with a fixed list of parameters");
 
     SmallVector<Expr *> given;
     for (unsigned index = 0; index < attribute.getNumArgs(); ++index)
@@ -105,6 +105,11 @@ public:
     const annotate::OpSyntax *syntax = valueOrError(sema, {text}, parsed);
     if (!syntax)
       return AttributeNotApplied;
+    bool takesMany = !syntax->entries.empty() &&
+                     syntax->entries.back().duty != annotate::Duty::None &&
+                     syntax->entries.back().marker == annotate::Mode::Out;
+    if ((function->isVariadic() && !takesMany) || !function->getType()->getAs<FunctionProtoType>())
+      return refuse("needs a function with a fixed list of parameters");
 
     SmallVector<Expr *> arguments{text, DeclRefExpr::Create(sema.Context, {}, {}, function, false,
                                                             attribute.getLoc(), function->getType(),
@@ -129,10 +134,35 @@ public:
 const ParsedAttrInfoRegistry::Add<OpAttribute> registration("tessera_op",
                                                             "Names a function for rules");
 
-class RulePragma : public PragmaHandler {
+class NoRewriteAttribute : public ParsedAttrInfo {
 public:
-  RulePragma(StringRef name, CompilerInstance &compiler)
-      : PragmaHandler(name), compiler(compiler) {}
+  NoRewriteAttribute() {
+    static constexpr Spelling spellings[] = {{ParsedAttr::AS_GNU, "tessera_no_rewrite"},
+                                             {ParsedAttr::AS_CXX11, "tessera_no_rewrite"},
+                                             {ParsedAttr::AS_C23, "tessera_no_rewrite"}};
+    Spellings = spellings;
+  }
+
+  AttrHandling handleDeclAttribute(Sema &sema, Decl *declaration,
+                                   const ParsedAttr &attribute) const override {
+    if (!isa<FunctionDecl>(declaration)) {
+      error(sema, attribute.getLoc(), "'tessera_no_rewrite' applies only to functions");
+      return AttributeNotApplied;
+    }
+    declaration->addAttr(AnnotateAttr::Create(sema.Context, annotate::noRewriteTag, nullptr, 0,
+                                              attribute.getRange()));
+    return AttributeApplied;
+  }
+};
+
+const ParsedAttrInfoRegistry::Add<NoRewriteAttribute>
+    noRewriteRegistration("tessera_no_rewrite", "Keeps rules out of a function");
+
+/// A pragma that takes one string, and stores it under a tag.
+class StringPragma : public PragmaHandler {
+public:
+  StringPragma(StringRef name, StringRef tag, CompilerInstance &compiler)
+      : PragmaHandler(name), tag(tag), compiler(compiler) {}
 
   void HandlePragma(Preprocessor &preprocessor, PragmaIntroducer, Token &name) override {
     Sema &sema = compiler.getSema();
@@ -146,7 +176,8 @@ public:
       return;
     if (strings.empty() || token.isNot(tok::eod))
       return error(sema, token.getLocation(),
-                   "expected a rule in quotes, such as \"la.inv(la.inv(x)) -> x\"");
+                   tag == ruleTag ? "expected a rule in quotes, such as \"la.inv(la.inv(x)) -> x\""
+                                  : "expected text in quotes");
     StringLiteralParser joined(strings, preprocessor);
     if (joined.hadError)
       return;
@@ -156,11 +187,26 @@ public:
         context, joined.GetString(), StringLiteralKind::Ordinary, false,
         context.getStringLiteralArrayType(context.CharTy, joined.GetStringLength()),
         llvm::map_to_vector(strings, [](const Token &string) { return string.getLocation(); }));
-    if (valueOrError(sema, {cast<StringLiteral>(text)}, annotate::parseRule(joined.GetString())))
-      store(sema, ruleTag, text);
+    if (tag != ruleTag || checkRule(sema, {cast<StringLiteral>(text)}))
+      store(sema, tag, text);
   }
 
 private:
+  static bool checkRule(Sema &sema, Quoted source) {
+    auto parsed = annotate::parseRule(source.text());
+    const annotate::RuleSyntax *rule = valueOrError(sema, source, parsed);
+    return rule && llvm::all_of(rule->freeNames(), [&](const annotate::Term *term) {
+             IdentifierInfo *name = sema.PP.getIdentifierInfo(term->text);
+             if (name->getName().contains("::") || sema.PP.isMacroDefined(name) ||
+                 sema.LookupSingleName(sema.getCurScope(), name, {}, Sema::LookupOrdinaryName))
+               return true;
+             error(sema, source.locate(sema.Context, term->offset),
+                   "variable '" + term->text + "' does not appear on the left side");
+             return false;
+           });
+  }
+
+  StringRef tag;
   CompilerInstance &compiler;
 };
 
@@ -173,9 +219,10 @@ SourceLocation Quoted::locate(const ASTContext &context, unsigned offset) const 
 
 void addRulePragmas(CompilerInstance &compiler) {
   Preprocessor &preprocessor = compiler.getPreprocessor();
-  preprocessor.AddPragmaHandler("tessera", new RulePragma("rule", compiler));
+  preprocessor.AddPragmaHandler("tessera", new StringPragma("rule", ruleTag, compiler));
+  preprocessor.AddPragmaHandler("tessera", new StringPragma("variables", variablesTag, compiler));
   if (!compiler.getLangOpts().MicrosoftExt)
-    preprocessor.AddPragmaHandler(new RulePragma("optimize", compiler));
+    preprocessor.AddPragmaHandler(new StringPragma("optimize", ruleTag, compiler));
 }
 
 Annotations collectAnnotations(Sema &sema) {
@@ -183,11 +230,16 @@ Annotations collectAnnotations(Sema &sema) {
   NamedDecl *store = findStore(sema, false);
   if (!store)
     return annotations;
+  llvm::DenseMap<FileID, SmallVector<StringRef, 0>> variables;
   for (const AnnotateAttr *entry : store->specific_attrs<AnnotateAttr>()) {
     ArrayRef<Expr *> arguments(entry->args_begin(), entry->args_end());
     Quoted source{cast<StringLiteral>(arguments[0])};
-    if (entry->getAnnotation() == ruleTag)
-      annotations.rules.push_back({source, std::get<0>(annotate::parseRule(source.text()))});
+    FileID file = sema.SourceMgr.getDecomposedExpansionLoc(source.literal->getBeginLoc()).first;
+    if (entry->getAnnotation() == variablesTag)
+      llvm::SplitString(source.text(), variables[file], ", ");
+    else if (entry->getAnnotation() == ruleTag)
+      annotations.rules.push_back(
+          {source, std::get<0>(annotate::parseRule(source.text())), variables.lookup(file)});
     else
       annotations.marks.push_back({source, std::get<0>(annotate::parseOp(source.text())),
                                    cast<FunctionDecl>(cast<DeclRefExpr>(arguments[1])->getDecl()),

@@ -4,6 +4,7 @@
 #include "annotate/Syntax.h"
 
 #include "clang/AST/Expr.h"
+#include "llvm/ADT/StringMap.h"
 
 namespace clang {
 class CompilerInstance;
@@ -33,6 +34,9 @@ struct Mark {
 struct RuleSource {
   Quoted source;
   annotate::RuleSyntax syntax;
+  /// The names that its file has declared to be variables, whatever the program makes of them.
+  llvm::SmallVector<llvm::StringRef, 0> variables;
+  llvm::StringMap<clang::ValueDecl *> globals;
 };
 
 struct Annotations {

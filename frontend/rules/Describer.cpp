@@ -92,6 +92,52 @@ private:
   bool isTooLong = false;
 };
 
+/// Finds the types of the objects that an object's pointers may lead to.
+class HeldTypes {
+public:
+  explicit HeldTypes(QualType type) { add(type, false); }
+
+  bool contains(const Type *type) const { return isAnything || seen.contains({type, true}); }
+
+private:
+  void add(QualType sugared, bool isHeld) {
+    const Type *type = sugared.getCanonicalType()
+                           ->getBaseElementTypeUnsafe()
+                           ->getCanonicalTypeUnqualified()
+                           .getTypePtr();
+    if (isAnything || !seen.insert({type, isHeld}).second)
+      return;
+    if (type->isPointerOrReferenceType())
+      return add(type->getPointeeType(), true);
+    const RecordDecl *record = type->getAsRecordDecl();
+    const auto *object = dyn_cast_or_null<CXXRecordDecl>(record);
+    if (isHeld && (type->isIncompleteType() || (object && object->isPolymorphic()))) {
+      isAnything = true;
+    } else if (record && record->getDefinition()) {
+      // A container's nodes may not name the type of its elements.
+      if (const auto *generic = dyn_cast<ClassTemplateSpecializationDecl>(record))
+        for (const TemplateArgument &argument : generic->getTemplateArgs().asArray())
+          if (argument.getKind() == TemplateArgument::Type &&
+              !argument.getAsType()->isIncompleteType())
+            add(argument.getAsType(), true);
+      addParts(*record->getDefinition(), isHeld);
+    }
+  }
+
+  void addParts(const RecordDecl &record, bool isHeld) {
+    for (const FieldDecl *field : record.fields())
+      add(field->getType(), isHeld);
+    if (const auto *derived = dyn_cast<CXXRecordDecl>(&record))
+      for (const CXXBaseSpecifier &base : derived->bases()) {
+        seen.insert({base.getType().getCanonicalType().getTypePtr(), isHeld});
+        addParts(*base.getType()->getAsRecordDecl()->getDefinition(), isHeld);
+      }
+  }
+
+  llvm::DenseSet<std::pair<const Type *, unsigned>> seen;
+  bool isAnything = false;
+};
+
 /// The number of IR arguments, if they are simply the pieces of the value.
 std::optional<unsigned> countPieces(const ABIArgInfo &info) {
   if (info.isIgnore())
@@ -152,9 +198,12 @@ int Describer::describe(QualType type) {
       described.kind = ValueType::Scalar;
     else if (!record || (record->canPassInRegisters() && !hasTrivialAbiOnly(type)))
       described.kind = ValueType::Trivial;
+    // An object that is copied as bytes shares its memory with its copies, and so is no owner.
+    bool isOwner = type.isDestructedType() && !(record && record->hasTrivialCopyConstructor() &&
+                                                record->hasSimpleCopyConstructor());
     if (!lister.hasPointers && !isOpen)
       described.reach = Reach::Bytes;
-    else if (!type.isDestructedType() && !isOpen)
+    else if (!isOwner && !isOpen)
       described.reach = Reach::Borrowed;
     described.fields = lister.take();
     described.alignment = context.getTypeAlignInChars(type).getQuantity();
@@ -206,6 +255,8 @@ bool Describer::describeAbi(const Overload &overload, Op &op) {
         .name = slot.name, .type = describe(slot.value), .mode = slot.mode, .argument = next};
     if (slot.isMarked) {
       parameter.passing = Parameter::Address;
+      parameter.duty = slot.duty;
+      parameter.mayBeArray = slot.declared->isPointerType() && slot.value->isArithmeticType();
     } else if (info.isIndirect() && !info.getPaddingType()) {
       parameter.passing = Parameter::Temporary;
     } else if (std::optional<unsigned> count = countPieces(info)) {
@@ -215,22 +266,46 @@ bool Describer::describeAbi(const Overload &overload, Op &op) {
       return false;
     }
     next += parameter.count;
-    // What an op rewrites in place must own what it points to, as a C library's types do.
-    ValueType &type = library.types[parameter.type];
-    if (slot.mode != Mode::In && type.kind != ValueType::Scalar && type.reach == Reach::Borrowed)
-      type.reach = Reach::Owned;
     op.parameters.push_back(std::move(parameter));
   }
   return true;
 }
 
+void Describer::noteOutputs(const Overload &overload) {
+  for (const Slot &slot : overload.slots) {
+    if (slot.mode == Mode::In)
+      continue;
+    // What an op rewrites in place includes what it points to, even through a hidden pointer.
+    int index = describe(slot.value);
+    ValueType &type = library.types[index];
+    bool isOpaque = slot.duty != Duty::None ||
+                    (slot.value->isArrayType() && slot.declared->getPointeeType()->isScalarType());
+    if (type.kind != ValueType::Scalar && (type.reach == Reach::Borrowed || isOpaque)) {
+      type.reach = Reach::Owned;
+      type.mayBeView = true;
+    }
+    if (overload.function->isVariadic())
+      continue;
+    if (slot.duty != Duty::None && overload.slots.size() == 1)
+      (slot.duty == Duty::Init ? lifecycles[index].init : lifecycles[index].clear) = &overload;
+    if (slot.duty == Duty::None && overload.slots.size() == 2 &&
+        llvm::any_of(overload.slots, [](const Slot &other) { return other.duty == Duty::Copy; }))
+      lifecycles[index].copy = &overload;
+  }
+}
+
 int Describer::describe(const Overload &overload) {
   if (auto found = ops.find(&overload); found != ops.end())
     return found->second;
+  noteOutputs(overload);
   Op op{.name = overload.mark->syntax.name,
         .symbol = symbolOf(overload.function),
         .pure = overload.pure,
-        .isBuiltin = overload.function->getBuiltinID() != 0};
+        .isBuiltin = overload.function->getBuiltinID() != 0,
+        .isVariadic = overload.function->isVariadic()};
+  op.isForeign = !overload.function->isDefined() &&
+                 (op.isBuiltin || sema.SourceMgr.isInSystemHeader(
+                                      overload.function->getFirstDecl()->getLocation()));
   if (op.symbol.empty() || !describeAbi(overload, op)) {
     diagnostics.report(Severity::Warning, overload.mark->source.literal->getBeginLoc(),
                        "no rule applies to op '" + op.name + "' of type " +
@@ -257,6 +332,12 @@ void Describer::addDestructors(const CXXRecordDecl &record, ValueType &type) {
 void Describer::finish() {
   for (auto [source, index] : types) {
     ValueType &type = library.types[index];
+    if (type.reach == Reach::Owned) {
+      HeldTypes held(QualType(source, 0));
+      for (auto [other, otherIndex] : types)
+        if (held.contains(other))
+          type.holds.push_back(otherIndex);
+    }
     const CXXRecordDecl *record = source->getAsCXXRecordDecl();
     if (type.kind != ValueType::Managed || !record || !record->hasDefinition())
       continue;

@@ -16,6 +16,11 @@ class LLVMContext;
 
 namespace tessera::rules {
 
+/// The ops that a C type has in place of special members. Any may be null.
+struct Lifecycle {
+  const Overload *init = nullptr, *clear = nullptr, *copy = nullptr;
+};
+
 class Describer {
 public:
   Describer(clang::CompilerInstance &compiler, Diagnostics &diagnostics,
@@ -28,6 +33,9 @@ public:
   const annotate::ValueType &operator[](clang::QualType type) {
     return library.types[describe(type)];
   }
+  /// Learns what the op shows about the types that it writes.
+  void noteOutputs(const Overload &overload);
+  Lifecycle lifecycleOf(clang::QualType type) { return lifecycles.lookup(describe(type)); }
   std::string symbolOf(clang::GlobalDecl declaration);
 
   /// Adds the special members, once no more of them will be used.
@@ -44,6 +52,7 @@ private:
   std::unique_ptr<llvm::LLVMContext> scratchContext;
   std::unique_ptr<clang::CodeGenerator> generator;
   llvm::DenseMap<const Overload *, int> ops;
+  llvm::DenseMap<int, Lifecycle> lifecycles;
   llvm::MapVector<const clang::Type *, int> types;
 };
 

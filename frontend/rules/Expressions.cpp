@@ -47,6 +47,25 @@ Expr *Expressions::literal(const Term &term, QualType type) {
   return IntegerLiteral::Create(context, value.sextOrTrunc(context.getIntWidth(type)), type, where);
 }
 
+Expr *Expressions::constant(const Typed &value) {
+  const Term &term = *value.term;
+  if (term.isLiteral())
+    return literal(term, value.type);
+  if (term.kind == Term::String)
+    return sema
+        .DefaultFunctionArrayConversion(StringLiteral::Create(
+            context, term.text, StringLiteralKind::Ordinary, false,
+            context.getStringLiteralArrayType(context.CharTy, term.text.size()), where))
+        .get();
+  if (!value.global)
+    return nullptr;
+  Expr *global =
+      sema.BuildDeclarationNameExpr({}, {value.global->getDeclName(), where}, value.global).get();
+  return !global || global->getType()->isArrayType() || global->getType()->isFunctionType()
+             ? (global ? sema.DefaultFunctionArrayConversion(global).get() : nullptr)
+             : addressOf(global);
+}
+
 Expr *Expressions::integer(uint64_t value) {
   return IntegerLiteral::Create(context, llvm::APInt(64, value), context.LongLongTy, where);
 }
@@ -193,7 +212,10 @@ Expr *Expressions::call(const Overload &callee, ArrayRef<Expr *> values) {
                 arguments);
 }
 
-bool Expressions::canDeclare(QualType type, const ValueType &described) {
+bool Expressions::canDeclare(QualType type, Describer &describer) {
+  if (Lifecycle lifecycle = describer.lifecycleOf(type); lifecycle.init && lifecycle.clear)
+    return true;
+  const ValueType &described = describer[type];
   const CXXRecordDecl *record = type->getAsCXXRecordDecl();
   // A C library's object needs its own calls to set it up and to free it.
   if (!record || !record->hasDefinition() || record->hasTrivialDefaultConstructor())
@@ -202,7 +224,10 @@ bool Expressions::canDeclare(QualType type, const ValueType &described) {
   return isValidWithArguments(type, [&](QualType each) { return defaultConstruct(each); });
 }
 
-bool Expressions::canAssign(QualType type, const ValueType &described) {
+bool Expressions::canAssign(QualType type, Describer &describer) {
+  if (describer.lifecycleOf(type).copy)
+    return true;
+  const ValueType &described = describer[type];
   const CXXRecordDecl *record = type->getAsCXXRecordDecl();
   bool copiesBytes = !record || !record->hasDefinition() || record->hasTrivialCopyAssignment();
   if (copiesBytes && described.kind != ValueType::Scalar && described.reach != Reach::Bytes)

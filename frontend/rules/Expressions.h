@@ -2,7 +2,7 @@
 // or if it was given null.
 #pragma once
 
-#include "frontend/rules/Overloads.h"
+#include "frontend/rules/Describer.h"
 
 #include "clang/Sema/Sema.h"
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -15,6 +15,7 @@ struct Typed {
   clang::QualType type;
   const Overload *callee = nullptr;
   std::vector<Typed> operands;
+  clang::ValueDecl *global = nullptr;
 
   /// Visits operands before the term that holds them.
   template <typename Visitor>
@@ -42,6 +43,8 @@ public:
   /// Stands for any expression of the type.
   clang::Expr *any(clang::QualType type, clang::ExprValueKind kind);
   clang::Expr *literal(const annotate::Term &term, clang::QualType type);
+  /// A literal, a string or a global's address; null for any other term.
+  clang::Expr *constant(const Typed &value);
   clang::Expr *integer(uint64_t value);
   clang::Expr *reference(clang::ValueDecl *declaration);
   clang::Expr *addressOf(clang::Expr *value);
@@ -58,9 +61,9 @@ public:
   clang::Expr *call(const Overload &callee, llvm::ArrayRef<clang::Expr *> values);
 
   /// Whether a variable of the type can be declared, and then filled by an op.
-  bool canDeclare(clang::QualType type, const annotate::ValueType &described);
+  bool canDeclare(clang::QualType type, Describer &describer);
   /// Whether an assignment gives the target a value of its own.
-  bool canAssign(clang::QualType type, const annotate::ValueType &described);
+  bool canAssign(clang::QualType type, Describer &describer);
 
   clang::Sema &sema;
   clang::ASTContext &context;

@@ -33,7 +33,7 @@ const FunctionDecl *patternOf(const FunctionDecl *function) {
 bool saysTheSame(const Mark &a, const Mark &b) {
   return a.pure == b.pure && a.syntax.name == b.syntax.name &&
          llvm::equal(a.syntax.entries, b.syntax.entries, [](const auto &x, const auto &y) {
-           return x.marker == y.marker && x.mayAlias == y.mayAlias;
+           return x.marker == y.marker && x.mayAlias == y.mayAlias && x.duty == y.duty;
          });
 }
 
@@ -125,7 +125,9 @@ std::unique_ptr<Overload> Overloads::build(const Mark &mark, FunctionDecl *funct
   if (method && method->isImplicitObjectMemberFunction())
     slots.push_back({"this", method->getFunctionObjectParameterReferenceType()});
   for (const ParmVarDecl *parameter : function->parameters())
-    slots.push_back({parameter->getName().str(), parameter->getType()});
+    slots.push_back({.name = parameter->getName().str(),
+                     .declared = parameter->getType(),
+                     .written = parameter->getOriginalType()});
   for (Slot &slot : slots)
     slot.value = asHandle(context, slot.declared);
 
@@ -144,6 +146,8 @@ std::unique_ptr<Overload> Overloads::build(const Mark &mark, FunctionDecl *funct
     if (!applyMarker(mark, entry, slot))
       return nullptr;
 
+  if (const Slot *output = overload->output(); output && output->duty != annotate::Duty::None)
+    overload->pure = false;
   if (mark.pure && overload->valueType()->isVoidType()) {
     diagnostics.report(Severity::Warning, where,
                        "op '" + mark.syntax.name +
@@ -166,6 +170,7 @@ bool Overloads::applyMarker(const Mark &mark, const annotate::OpSyntax::Entry &e
   };
   slot.mode = *entry.marker;
   slot.mayAlias = entry.mayAlias;
+  slot.duty = entry.duty;
   if (!slot.declared->isPointerType() && !slot.declared->isReferenceType()) {
     // An object that is passed by value is a value already.
     if (slot.declared->isDependentType() ||
@@ -180,6 +185,11 @@ bool Overloads::applyMarker(const Mark &mark, const annotate::OpSyntax::Entry &e
   if (slot.mode != Mode::In && object.isConstQualified())
     return refuse("so it can't be an output");
   slot.isMarked = true;
+  // An array of one is how a C library spells an opaque type, even if its element is a number.
+  const ConstantArrayType *array =
+      slot.written.isNull() ? nullptr : sema.Context.getAsConstantArrayType(slot.written);
+  if (array && array->getZExtSize() == 1 && object->isScalarType())
+    object = slot.written;
   slot.value = sema.Context.getUnqualifiedArrayType(object);
   return true;
 }

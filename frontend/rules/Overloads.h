@@ -21,6 +21,8 @@ struct Slot {
   annotate::Mode mode = annotate::Mode::In;
   bool isMarked = false;
   bool mayAlias = false;
+  annotate::Duty duty = annotate::Duty::None;
+  clang::QualType written; // before an array decays
 };
 
 struct Overload {

@@ -2,6 +2,7 @@
 
 #include "annotate/Annotate.h"
 #include "frontend/plugin/Compilation.h"
+#include "frontend/rules/Names.h"
 #include "frontend/rules/Synthesis.h"
 
 #include "clang/AST/ASTMutationListener.h"
@@ -29,7 +30,7 @@ constexpr unsigned maxInstantiationRounds = 16;
 /// Compiles each rule for each choice of overloads that the unit uses.
 class RuleCompiler {
 public:
-  RuleCompiler(Compilation &compilation, const Annotations &annotations, CompiledRules &compiled)
+  RuleCompiler(Compilation &compilation, Annotations &annotations, CompiledRules &compiled)
       : sema(compilation.compiler.getSema()), diagnostics(compilation.diagnostics),
         rules(annotations.rules), compiled(compiled), library(compiled.library),
         overloads(sema, diagnostics, annotations.marks),
@@ -39,13 +40,16 @@ public:
   /// The list of used functions grows while this runs.
   void run(const std::vector<FunctionDecl *> &used) {
     library.hasExceptions = sema.getLangOpts().Exceptions;
-    for (const RuleSource &rule : rules) {
+    Names names(sema, diagnostics, overloads);
+    for (auto [rule, state] : llvm::zip(rules, progress)) {
       library.rules.push_back({rule.source.text().str()});
       compiled.locations.push_back(rule.source.literal->getBeginLoc());
       // A mark that was refused would come up again as a name that nobody declared.
       RuleChecker checker(sema, overloads, describer, rule);
       if (marksAreValid && !checker.checkNames())
         report(rule, *checker.error, Severity::Error);
+      else
+        state.isUsable = marksAreValid && names.resolve(rule);
     }
 
     size_t seen = 0, known = 0;
@@ -61,6 +65,8 @@ public:
       for (const Overload *overload : overloads.allConcrete())
         if (overload->mayBeCalled() || overload->function->isDefined())
           describer.describe(*overload);
+        else
+          describer.noteOutputs(*overload);
       compiledMore = false;
       for (size_t index = 0; index < rules.size() && rounds <= maxInstantiationRounds; ++index)
         compiledMore |= compileNewInstances(index);
@@ -78,6 +84,7 @@ private:
   struct Progress {
     std::set<std::vector<const Overload *>> finished;
     std::optional<TypeError> leftError, rightError;
+    bool isUsable = false;
     bool hasLeftSide = false;
     bool isValid = false;
   };
@@ -93,6 +100,8 @@ private:
   bool compileNewInstances(size_t index) {
     const RuleSource &rule = rules[index];
     Progress &state = progress[index];
+    if (!state.isUsable)
+      return false;
     RuleChecker checker(sema, overloads, describer, rule);
     std::vector<TypedRule> typings = checker.typeLeftSide();
     state.leftError = checker.error;
@@ -158,7 +167,7 @@ private:
 
   Sema &sema;
   Diagnostics &diagnostics;
-  const std::vector<RuleSource> &rules;
+  std::vector<RuleSource> &rules;
   CompiledRules &compiled;
   annotate::Library &library;
   Overloads overloads;
@@ -237,6 +246,7 @@ void applyRules(Compilation &compilation, llvm::Module &module,
       {.report = report,
        .explainsMisses = codegen.OptimizationRemarkMissed.patternMatches("tessera"),
        .verifies = compilation.options.verify,
+       .optimises = codegen.OptimizationLevel > 0,
        .isPinned = isMarked,
        .dump = compilation.options.dumps("rules") ? compilation.dumpTo : nullptr});
 }

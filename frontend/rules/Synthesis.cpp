@@ -65,8 +65,9 @@ public:
   /// Makes a new expression for the same object each time.
   using Place = llvm::function_ref<Expr *()>;
 
-  Function(Expressions &build, const std::string &name, QualType result, const TypedRule *typed)
-      : build(build), sema(build.sema), typed(typed),
+  Function(Expressions &build, Describer &describer, const std::string &name, QualType result,
+           const TypedRule *typed)
+      : build(build), describer(describer), sema(build.sema), typed(typed),
         declaration(declareFunction(
             build, name, result,
             typed ? pointersOf(build.context, *typed) : SmallVector<QualType>(), SC_Static)) {
@@ -78,8 +79,8 @@ public:
   }
 
   Expr *value(const Typed &term) {
-    if (term.term->isLiteral())
-      return build.literal(*term.term, term.type);
+    if (Expr *constant = build.constant(term))
+      return constant;
     if (term.term->kind == Term::Variable) {
       auto variable = typed->variables.find(term.term->text);
       Expr *held = object(hasOutput() + (variable - typed->variables.begin()));
@@ -145,11 +146,21 @@ public:
     }
     isBroken |= variable->isInvalidDecl();
     statements.push_back(new (context) DeclStmt(DeclGroupRef(variable), build.where, build.where));
+    if (Lifecycle lifecycle = describer.lifecycleOf(type);
+        !initial && lifecycle.init && lifecycle.clear) {
+      EnterExpressionEvaluationContext apart(
+          sema, Sema::ExpressionEvaluationContext::PotentiallyEvaluated);
+      statements.push_back(
+          sema.ActOnExprStmt(build.call(*lifecycle.init, build.reference(variable)), false).get());
+      isBroken |= !statements.back();
+      sema.MarkFunctionReferenced(build.where, lifecycle.clear->function);
+      variable->addAttr(CleanupAttr::CreateImplicit(context, lifecycle.clear->function));
+    }
     return variable;
   }
 
   /// Hands the function to Clang. Returns its symbol, or nothing if it could not be built.
-  std::string finish(Expr *last, Describer &describer) {
+  std::string finish(Expr *last) {
     Stmt *statement = nullptr;
     if (last)
       statement = declaration->getReturnType()->isVoidType()
@@ -183,6 +194,12 @@ private:
   Expr *assign(const Typed &term, Place place) {
     Expr *source = value(term);
     QualType type = place()->getType();
+    if (const Overload *copy = describer.lifecycleOf(type).copy) {
+      SmallVector<Expr *> values;
+      for (const Slot &slot : copy->slots)
+        values.push_back(slot.mode == Mode::In ? source : place());
+      return build.call(*copy, values);
+    }
     bool isAssignable = build.isValid([&] {
       return build.binary(BO_Assign, build.any(type, VK_LValue),
                           source ? build.any(source->getType(), source->getValueKind()) : nullptr);
@@ -201,6 +218,7 @@ private:
   }
 
   Expressions &build;
+  Describer &describer;
   Sema &sema;
   const TypedRule *typed;
   FunctionDecl *declaration;
@@ -241,21 +259,21 @@ std::string Synthesiser::compileSide(Expressions &build, const TypedRule &typed,
                                      const Typed &side) {
   bool isLeft = &side == &typed.left;
   QualType result = typed.left.callee->output() ? sema.Context.VoidTy : typed.left.type;
-  Function function(build, nextName(isLeft ? "left" : "right"), result, &typed);
+  Function function(build, describer, nextName(isLeft ? "left" : "right"), result, &typed);
   function.rebuildsLeftSide = isLeft;
   Expr *body = typed.left.callee->output() ? function.fill(side, [&] { return function.object(0); })
                                            : function.value(side);
-  return function.finish(result->isScalarType() ? build.convert(body, result) : body, describer);
+  return function.finish(result->isScalarType() ? build.convert(body, result) : body);
 }
 
 /// A variable that a removed call would have constructed may still be assigned to later.
 void Synthesiser::compileBlank(Expressions &build, QualType type) {
   int index = describer.describe(type);
   if (library.types[index].kind != ValueType::Managed || !library.types[index].blank.empty() ||
-      !build.canDeclare(type, library.types[index]))
+      library.types[index].mayBeView || !build.canDeclare(type, describer))
     return;
-  Function function(build, nextName("blank"), type, nullptr);
-  library.types[index].blank = function.finish(build.defaultConstruct(type), describer);
+  Function function(build, describer, nextName("blank"), type, nullptr);
+  library.types[index].blank = function.finish(build.defaultConstruct(type));
 }
 
 /// Compares the elements of a contiguous container, or else the fields, or else uses `==`.
@@ -266,9 +284,9 @@ void Synthesiser::compileCheck(Expressions &build, const TypedRule &typed, Insta
   for (const Typed *side : {&typed.left, &typed.right})
     side->walk([&](const Typed &value) {
       if (const Overload *callee = value.callee)
-        canRunTwice &= callee->pure &&
-                       (!callee->output() || (build.canDeclare(value.type, describer[value.type]) &&
-                                              build.canAssign(value.type, describer[value.type])));
+        canRunTwice &=
+            callee->pure && (!callee->output() || (build.canDeclare(value.type, describer) &&
+                                                   build.canAssign(value.type, describer)));
     });
   if (!canRunTwice)
     return;
@@ -302,7 +320,7 @@ void Synthesiser::compileCheck(Expressions &build, const TypedRule &typed, Insta
       declareFunction(build, nextName("comparison"), context.IntTy,
                       {bytes, context.LongLongTy, bytes, context.LongLongTy}, SC_Extern);
   comparison->addAttr(NoThrowAttr::CreateImplicit(context));
-  Function function(build, nextName("check"), context.IntTy, &typed);
+  Function function(build, describer, nextName("check"), context.IntTy, &typed);
   SmallVector<Expr *> arguments, results;
   for (const Typed *side : {&typed.left, &typed.right}) {
     Expr *value = function.value(*side);
@@ -323,7 +341,7 @@ void Synthesiser::compileCheck(Expressions &build, const TypedRule &typed, Insta
                          build.convert(build.binary(BO_EQ, results[0], results[1]), context.BoolTy),
                          build.integer(0))
           : build.invoke(build.reference(comparison), arguments);
-  instance.check = function.finish(differs, describer);
+  instance.check = function.finish(differs);
   instance.comparison = describer.symbolOf(comparison);
   instance.comparedType = describer.describe(isContainer ? element.getUnqualifiedType() : type);
 }
@@ -344,10 +362,10 @@ std::optional<Instance> Synthesiser::compile(const RuleSource &rule, const Typed
   if (instance.right.empty())
     return std::nullopt;
   if (typed.condition) {
-    Function function(build, nextName("condition"), sema.Context.BoolTy, &typed);
+    Function function(build, describer, nextName("condition"), sema.Context.BoolTy, &typed);
     function.mayMove = false;
-    instance.condition = function.finish(
-        build.convert(function.value(*typed.condition), sema.Context.BoolTy), describer);
+    instance.condition =
+        function.finish(build.convert(function.value(*typed.condition), sema.Context.BoolTy));
     if (instance.condition.empty())
       return std::nullopt;
   }

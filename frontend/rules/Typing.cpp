@@ -121,7 +121,8 @@ std::vector<Typed> RuleChecker::typePattern(const Term &call) {
     SmallVector<const Slot *> inputs = callee->inputs();
     if (inputs.size() != call.operands.size())
       continue;
-    if (callee->countOutputs() > 1 || (callee->output() && callee->result->isRecordType())) {
+    if (callee->countOutputs() > 1 || callee->function->isVariadic() ||
+        (callee->output() && callee->result->isRecordType())) {
       fail(call, "'" + call.text + "' has several outputs, so a rule can't use its value");
       continue;
     }
@@ -171,8 +172,8 @@ std::vector<TypedRule> RuleChecker::typeLeftSide() {
 //===--- The right side and the condition ---===//
 
 Expr *RuleChecker::standIn(const Typed &value, const TypedRule &typed) {
-  if (value.term->isLiteral())
-    return build.literal(*value.term, value.type);
+  if (Expr *constant = build.constant(value))
+    return constant;
   if (value.term->kind != Term::Variable)
     return build.any(value.type, value.callee && value.callee->output() ? VK_LValue : VK_PRValue);
   return typed.variables.lookup(value.term->text).isMoved
@@ -207,7 +208,18 @@ std::optional<Typed> RuleChecker::typeValue(const Term &term, const TypedRule &t
       return std::nullopt;
     value.operands.push_back(std::move(*inner));
   }
-  if (term.kind == Term::Variable)
+  if (term.kind == Term::Global)
+    value.global = rule.globals.lookup(term.text);
+  if (term.kind == Term::Global || term.kind == Term::String) {
+    if (!build.isValid([&] {
+          Expr *address = build.constant(value);
+          value.type = address ? address->getType() : QualType();
+          return address;
+        })) {
+      fail(term, "can't take the address of '" + term.text + "'");
+      return std::nullopt;
+    }
+  } else if (term.kind == Term::Variable)
     value.type = typed.variables.lookup(term.text).type;
   else if (term.isLiteral() && !wanted.isNull() && wanted->isRealFloatingType())
     value.type = wanted;
@@ -340,7 +352,7 @@ bool RuleChecker::typeCall(Typed &call, const TypedRule &typed, QualType wanted)
 bool RuleChecker::checkOutputs(const Typed &value, TypedRule &typed, bool fillsOutput) {
   const Slot *output = value.callee ? value.callee->output() : nullptr;
   std::string type = quote(build.context, value.type);
-  auto canAssign = [&] { return build.canAssign(value.type, describer[value.type]); };
+  auto canAssign = [&] { return build.canAssign(value.type, describer); };
   auto constrain = [&](const Term &term, annotate::Variable::Placement placement) {
     auto &current = typed.variables.find(term.text)->second.placement;
     if (current != annotate::Variable::Anywhere && current != placement)
@@ -352,9 +364,10 @@ bool RuleChecker::checkOutputs(const Typed &value, TypedRule &typed, bool fillsO
     return value.term->kind == Term::Variable
                ? constrain(*value.term, annotate::Variable::InOutput)
                : fail(*value.term, type + " can't be assigned to the output of the left side");
-  if (output && !fillsOutput && !build.canDeclare(value.type, describer[value.type]))
-    return fail(*value.term, "'" + value.term->text + "' needs a temporary " + type +
-                                 " for its output, and that type can't be simply declared");
+  if (output && !fillsOutput && !build.canDeclare(value.type, describer))
+    return fail(*value.term,
+                "'" + value.term->text + "' needs a temporary " + type +
+                    " for its output, and no ops are marked 'val=init' and 'val=clear' for it");
 
   bool fits = true;
   for (auto [index, operand] : llvm::enumerate(value.operands)) {

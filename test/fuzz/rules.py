@@ -8,6 +8,8 @@ from campaign import (HERE, Failure, InvalidProgram, Outcome, drop_while, option
 from generator.calls import Program
 
 PROGRAMS_A_FILE = 20
+# A file takes about a second of processor time to build.
+COMPILE_SECONDS = 20
 # Each file is built in its mode, and again with AddressSanitizer, which changes the IR.
 MODES = ["-O0", "-O0 -g", "-O1", "-O0", "-O2"]
 
@@ -22,7 +24,8 @@ class Trial:
         return "\n".join(['#include "algebra.h"', *(x for p in programs for x in p.lines()), ""])
 
     def build_and_run(self, name, flags, fault):
-        build = run(["clang++-22", "-std=c++20", "-w", "-fuse-ld=lld", "-fno-crash-diagnostics",
+        build = run(["prlimit", f"--cpu={COMPILE_SECONDS}", "clang++-22", "-std=c++20", "-w",
+                     "-fuse-ld=lld", "-fno-crash-diagnostics",
                      "-fno-caret-diagnostics", f"-I{HERE / 'Inputs'}",
                      f"-I{self.options.build / 'include'}", *flags, self.folder / "programs.cpp",
                      "-o", self.folder / name])

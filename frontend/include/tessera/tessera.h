@@ -24,6 +24,11 @@
 #define TESSERA_PURE_OP(...) __attribute__((pure_tessera_op(__VA_ARGS__)))
 /* Between declarations, without a semicolon: TESSERA_RULE("la.inv(la.inv(x)) -> x") */
 #define TESSERA_RULE(text) TESSERA_PRAGMA_(tessera rule text)
+/* In the rules that follow in this file, these names are variables even if the program has
+ * constants of the same names: TESSERA_VARIABLES("x, n") */
+#define TESSERA_VARIABLES(names) TESSERA_PRAGMA_(tessera variables names)
+/* Before a function: no rule fires in it. */
+#define TESSERA_NO_REWRITE __attribute__((tessera_no_rewrite))
 
 #else
 
@@ -32,6 +37,8 @@
 #define TESSERA_OP(...)
 #define TESSERA_PURE_OP(...)
 #define TESSERA_RULE(text)
+#define TESSERA_VARIABLES(names)
+#define TESSERA_NO_REWRITE
 
 #endif
 

@@ -29,7 +29,7 @@ static void withNumbers(void (*body)(mpz_ptr, mpz_ptr, mpz_ptr)) {
 NUMBERS_CASE(localPower) {
   mpz_t t;
   mpz_init(t);
-  mpz_pow_ui(t, b, 77);
+  mpz_pow_ui(t, b, 777);
   mpz_mod(r, t, m);
   mpz_clear(t);
 }
@@ -38,7 +38,7 @@ NUMBERS_CASE(localPower) {
 CASE(inPlace) {
   mpz_t b, m;
   mpz_init_set_si(b, 12345), mpz_init_set_si(m, 1000003);
-  mpz_pow_ui(b, b, 77);
+  mpz_pow_ui(b, b, 777);
   mpz_mod(b, b, m);
   gmp_printf("%Zd\n", b);
   mpz_clears(b, m, NULL);
@@ -47,7 +47,7 @@ CASE(inPlace) {
 // The modulus may be the power itself.
 // CHECK: inPlaceOnPointers: 1 -> 1
 NUMBERS_CASE(inPlaceOnPointers) {
-  mpz_pow_ui(r, b, 77);
+  mpz_pow_ui(r, b, 777);
   mpz_mod(r, r, m);
 }
 
@@ -55,7 +55,7 @@ NUMBERS_CASE(inPlaceOnPointers) {
 NUMBERS_CASE(powerIsRead) {
   mpz_t t;
   mpz_init(t);
-  mpz_pow_ui(t, b, 77);
+  mpz_pow_ui(t, b, 777);
   mpz_mod(r, t, m);
   mpz_swap(b, t);
   mpz_clear(t);
@@ -65,7 +65,7 @@ NUMBERS_CASE(powerIsRead) {
 NUMBERS_CASE(baseChanges) {
   mpz_t t;
   mpz_init(t);
-  mpz_pow_ui(t, b, 77);
+  mpz_pow_ui(t, b, 777);
   mpz_neg(b, b);
   mpz_mod(r, t, m);
   mpz_clear(t);
@@ -79,5 +79,49 @@ NUMBERS_CASE(shift) {
   mpz_mul(r, b, t);
   mpz_ui_pow_ui(t, 3, 100);
   mpz_mul(r, r, t);
+  mpz_clear(t);
+}
+
+// The power is smaller than the modulus, so computing it is the faster way.
+// CHECK: smallPower: 1 -> 1
+NUMBERS_CASE(smallPower) {
+  mpz_t t;
+  mpz_init(t);
+  mpz_mul_2exp(m, m, 2000);
+  mpz_pow_ui(t, b, 777);
+  mpz_mod(r, t, m);
+  mpz_clear(t);
+}
+
+// CHECK: manyAtOnce: 1 -> 0
+NUMBERS_CASE(manyAtOnce) {
+  mpz_t t, small;
+  mpz_inits(t, small, NULL);
+  mpz_pow_ui(t, b, 777);
+  mpz_set_ui(small, 97);
+  mpz_mod(r, t, small);
+  mpz_clears(t, small, NULL);
+}
+
+// CHECK: baseIsAView: 1 -> 1
+CASE(baseIsAView) {
+  mpz_t x, view, m, t;
+  mpz_init_set_si(x, -12345), mpz_init_set_ui(m, 1009), mpz_init(t);
+  mpz_roinit_n(view, mpz_limbs_read(x), 1);
+  mpz_pow_ui(t, view, 777);
+  mpz_set_ui(x, 5);
+  mpz_mod(m, t, m);
+  gmp_printf("%Zd %Zd\n", m, x);
+  mpz_clears(x, m, t, NULL);
+}
+
+// CHECK: dividedByPowersOfTwo: 4 -> 0
+NUMBERS_CASE(dividedByPowersOfTwo) {
+  mpz_t t;
+  mpz_init(t);
+  mpz_ui_pow_ui(t, 2, 3), mpz_tdiv_q(r, b, t);
+  mpz_ui_pow_ui(t, 2, 5), mpz_fdiv_q(r, r, t);
+  mpz_ui_pow_ui(t, 2, 7), mpz_tdiv_r(b, b, t);
+  mpz_ui_pow_ui(t, 2, 9), mpz_mod(m, m, t);
   mpz_clear(t);
 }

@@ -103,6 +103,39 @@ TESSERA_RULE("f.turn(f.turn(x)) -> f.turnBack(x)")
 TESSERA_RULE("f.turn(f.turnBack(x)) -> x")
 TESSERA_RULE("f.pop(f.push(x)) -> x")
 
+// Both sides of the rule throw for the same values.
+// clang-format off
+OP("f.picky(x: byref)") T picky(const T &x) { return failIf(x.v[0] % 3 == 1), EACH(NEG); }
+OP("f.pickyHead(x: byref)") unsigned pickyHead(const T &x) { return failIf(x.v[0] % 3 == 1), enter(), -x.v[0]; }
+OP("f.peek(x: byref)") unsigned peek(const T &x) { return enter(), x.v[0]; }
+
+// A view of one cell, which may belong to any object.
+struct View { unsigned *cell; };
+TESSERA_PURE_OP("f.step(x: val=inout, k)") inline void step(View &x, unsigned k) { count(), *x.cell += k; }
+TESSERA_PURE_OP("f.flip(out: val=out mayalias, x: byref)") inline void flip(View &out, const View &x) { count(), *out.cell = -*x.cell; }
+TESSERA_PURE_OP("f.read(x: byref)") inline unsigned read(const View &x) { return count(), *x.cell; }
+
+// Passing a Derived by value slices it.
+struct Base {
+  unsigned n;
+  Base(unsigned n) : n(n) {}
+  Base(const Base &) = default;
+  Base &operator=(const Base &) = default;
+  virtual ~Base() = default;
+  virtual unsigned size() const { return n; }
+};
+struct Derived : Base { using Base::Base; unsigned size() const override { return 100 * n; } };
+TESSERA_PURE_OP("f.size(x)") inline unsigned sizeOfCopy(Base x) { return count(), x.size(); }
+TESSERA_PURE_OP("f.sizeOf(x: byref)") inline unsigned sizeOf(const Base &x) { return count(), x.size(); }
+TESSERA_PURE_OP("f.twice(k)") inline unsigned twice(unsigned k) { return count(), 2 * k; }
+// clang-format on
+
+TESSERA_RULE("f.peek(f.picky(x)) -> f.pickyHead(x)")
+TESSERA_RULE("f.step(f.step(x, a), b) -> f.step(x, a + b)")
+TESSERA_RULE("f.read(f.flip(x)) -> -f.read(x)")
+TESSERA_RULE("f.twice(f.size(x)) -> 2 * f.sizeOf(x)")
+TESSERA_RULE("f.twice(f.sizeOf(x)) -> 2 * f.sizeOf(x)")
+
 // Calls the function with separate operands, and then with all of them in one object.
 template <typename T>
 void drive(void (*body)(T &, T &, unsigned *, unsigned), T &global) {

@@ -77,6 +77,50 @@ class Writer:
         # Any later use would keep the inner call.
         self.objects = [name for name in self.objects if name != value]
 
+    def fresh(self):
+        self.names += 1
+        return f"v{self.names}"
+
+    def obstacle(self):
+        rng = self.rng
+        return rng.choice([
+            "", "", "show(depth);", "++depth;", f"*{rng.choice(self.pointers)} += 13;",
+            f"{self.object()}.v[1] += 11;", f"show({rng.choice(self.objects)}.v[1]);"])
+
+    def throwing(self):
+        """An inner call that may throw, and a `try` around either call, both or neither. The
+        outer call always runs, since an exception may be lost with a value that nobody uses."""
+        value, stage = self.fresh(), self.fresh()
+        inner = f"{value} = picky({self.object()});"
+        rest = f"{stage} = {self.rng.choice('01')}; {self.obstacle()}"
+        outer = f"show(peek({value}));"
+        handler = f"catch (char) {{ show({stage} + 50); return; }}"
+        self.lines.append(f"unsigned {stage} = 0; " + self.rng.choice([
+            f"T {inner} {rest} {outer}",
+            f"try {{ T {inner} {rest} {outer} }} {handler}",
+            f"T {inner} try {{ {rest} {outer} }} {handler}",
+            f"T {value}{{}}; try {{ {inner} }} {handler} {rest} {outer}",
+            f"try {{ T {inner} try {{ {outer} }} {handler} }} catch (char) {{ show(9); }}"]))
+
+    def viewing(self):
+        """Views, which may share a cell with each other or with any object."""
+        rng, a, b = self.rng, self.fresh(), self.fresh()
+        cells = self.pointers + [f"&{self.object()}.v[1]"]
+        between = rng.choice([self.obstacle(), f"step({b}, 5);", f"show(read({b}));"])
+        self.lines.append(
+            f"View {a}{{{rng.choice(cells)}}}, {b}{{{rng.choice(cells)}}}; " + rng.choice([
+                f"step({a}, k); {between}",
+                f"step({a}, k); {between} step({a}, 3);",
+                f"flip({a}, {b}); {between} show(read({a}));"]))
+
+    def slicing(self):
+        rng, whole, part = self.rng, self.fresh(), self.fresh()
+        copy = rng.choice([f"Base {part} = {whole};", f"Base &{part} = {whole};",
+                           f"Derived {part}(7); (Base &){part} = {whole};"])
+        self.lines.append(
+            f"{rng.choice(['Base', 'Derived'])} {whole}(k + 1); {copy} "
+            f"show(twice({rng.choice(['sizeOf', 'sizeOfCopy'])}({rng.choice([whole, part])})));")
+
     def block(self, count, depth=0):
         rng, add = self.rng, self.lines.append
 
@@ -89,6 +133,9 @@ class Writer:
         statements = [
             (16, lambda: self.declare("T ", self.call(), self.objects)),
             (8, self.sandwich),
+            (3, self.throwing),
+            (3, self.viewing),
+            (1, self.slicing),
             (2, lambda: self.declare("T ", self.object(), self.objects)),
             # Pointers follow the memory that a move hands on, so its new owner must outlive them.
             (0 if depth else 2,

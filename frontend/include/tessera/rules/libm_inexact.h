@@ -20,6 +20,8 @@ TESSERA_PURE_OP("m.sqrt(x)") double sqrt(double);
 #endif
 #endif
 
+TESSERA_VARIABLES("x, y")
+
 /* The tests keep out the origin, infinities, NaN, and squares that overflow or underflow. */
 TESSERA_RULE("if x * x + y * y > 1e-290 && x * x + y * y < 1e290, "
              "m.cos(m.atan2(y, x)) -> x / m.sqrt(x * x + y * y)")
