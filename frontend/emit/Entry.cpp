@@ -61,18 +61,17 @@ public:
                          builder.getInt32(any_of(plan.sweeps, std::mem_fn(&Sweep::isShared)))}));
     if (plan.step) {
       loadScalars(controlOf(plan));
+      limitSteps(evaluate(points));
       evaluate.stepCount = countSteps(evaluate, plan.checks);
     }
     site.begin(evaluate(points), plan.step ? evaluate.stepCount : builder.getInt64(1),
                mayChoose(mayWait));
 
     loadScalars(allValues());
-    Instruction *tooManySteps = plan.step ? limitSteps() : nullptr;
+    limitScans(evaluate(points));
     makeSeries();
     emitChecks(site, evaluate);
     Value *fields = describeAndCheckMemory(site, evaluate, loads.getArrayRef());
-    if (tooManySteps && plan.series.empty() && !(plan.stopsItself() && evaluate.visitsEveryStep))
-      tooManySteps->replaceAllUsesWith(builder.getFalse());
     site.checked();
 
     Value *results = runKernel(fields);
@@ -166,18 +165,35 @@ private:
       evaluate(load);
   }
 
-  /// Tables cost memory for each step, and a loop that stops by itself may have a limit that nobody
-  /// could count up to. Returns the test, which is dropped again if neither applies.
-  Instruction *limitSteps() {
-    Instruction *test = builder.Insert(
-        new ICmpInst(CmpInst::ICMP_SGT, evaluate.stepCount, builder.getInt64(mostPreparedSteps)));
-    site.failIf(test, "the limit on the steps is too large to prepare for");
-    return test;
+  /// Tables cost memory for each step. A loop that stops by itself may do so at once, so on the
+  /// host it gets as many steps prepared as take the time of a few that run.
+  void limitSteps(Value *points) {
+    constexpr int64_t mostSteps = 1 << 24, freeSteps = 1 << 12, pointsForStep = 4;
+    evaluate.stepBudget =
+        spec.isWafer || !plan.stopsItself()
+            ? builder.getInt64(mostSteps)
+            : builder.CreateAdd(builder.CreateUDiv(points, builder.getInt64(pointsForStep)),
+                                builder.getInt64(freeSteps));
+  }
+
+  /// On the host, the original is done sooner than a scalar run over all points and then the
+  /// kernel.
+  void limitScans(Value *points) {
+    constexpr int64_t freePoints = 1 << 16, pointsForVisit = 4, longRun = 1 << 20;
+    if (spec.isWafer)
+      return;
+    if (plan.step)
+      points = builder.CreateMul(points,
+                                 builder.CreateBinaryIntrinsic(Intrinsic::smin, evaluate.stepCount,
+                                                               builder.getInt64(longRun)));
+    evaluate.pointBudget = builder.CreateAdd(
+        builder.CreateUDiv(points, builder.getInt64(pointsForVisit)), builder.getInt64(freePoints));
   }
 
   void makeSeries() {
     if (plan.series.empty())
       return;
+    evaluate.prepareSteps(evaluate.stepCount);
     Value *rowCount = builder.CreateAdd(evaluate.stepCount, builder.getInt64(1));
     Value *memory = evaluate.call("calloc", builder.getPtrTy(),
                                   {rowCount, builder.getInt64(8 * plan.series.size())});
@@ -209,12 +225,9 @@ private:
       usualThreads = evaluate.call("omp_get_max_threads", builder.getInt32Ty(), {});
       evaluate.call("omp_set_num_threads", builder.getVoidTy(), evaluate(plan.trace.threadCount));
     }
-    Value *ran = spec.call(builder, fields, scalars, results);
+    spec.call(builder, fields, scalars, results);
     if (usualThreads)
       evaluate.call("omp_set_num_threads", builder.getVoidTy(), usualThreads);
-    if (verifier)
-      evaluate.when(builder.CreateNot(ran), [&] { verifier->dropSnapshot(); });
-    site.failIf(builder.CreateNot(ran), "no scratch memory");
     return results;
   }
 

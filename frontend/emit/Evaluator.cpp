@@ -1,6 +1,7 @@
 #include "frontend/emit/Evaluator.h"
 
 #include "backend-llvm/HostBackend.h"
+#include "runtime/Peek.h"
 
 #include "llvm/IR/Module.h"
 
@@ -23,6 +24,19 @@ std::pair<Value *, int64_t> fixedPlaceOf(Ex address) {
   auto [base, offset] = splitAddress(address);
   bool isPointer = base->kind == Expr::Input && base->value->getType()->isPointerTy();
   return {isPointer ? base->value : nullptr, offset};
+}
+
+Ex Evaluator::knownPartOf(Ex condition) {
+  return pool.project(condition, [&](Ex atom) {
+    return isKnownAhead(atom) &&
+           (hasWholeTables || !findPart(atom, [](Ex part) { return part->kind == Expr::Series; }));
+  });
+}
+
+void Evaluator::prepareSteps(Value *count) {
+  if (stepBudget)
+    failIf(builder.CreateICmpSGT(count, stepBudget),
+           "the limit on the steps is too large to prepare for");
 }
 
 void Evaluator::scoped(function_ref<void()> body) {
@@ -203,12 +217,29 @@ Value *Evaluator::read(Type *type, Value *pointer, bool isVolatile) {
   return builder.CreateFreeze(builder.CreateAlignedLoad(type, pointer, Align(1), isVolatile));
 }
 
-Value *Evaluator::peek(Type *type, Value *pointer, Value *knownPage) {
-  unsigned bits = type->getPrimitiveSizeInBits();
-  Value *word = call("tesseraPeek", pool.word,
-                     {pointer, builder.getInt64(divideCeil(bits, 8)),
-                      knownPage ? knownPage : ConstantPointerNull::get(builder.getPtrTy())});
-  return builder.CreateBitCast(builder.CreateTrunc(word, builder.getIntNTy(bits)), type);
+Value *Evaluator::probingCall() {
+  // The numbers of `rt_sigprocmask`. Elsewhere, no answer comes, and the original runs.
+  const Triple &target = builder.GetInsertBlock()->getModule()->getTargetTriple();
+  return builder.getInt64(target.isX86() ? 14 : target.isAArch64() || target.isRISCV() ? 135 : -1);
+}
+
+Value *Evaluator::peek(Type *type, Value *pointer) {
+  if (!knownPage) {
+    knownPage = allocate(pool.word);
+    IRBuilder<>(start, start->begin()).CreateStore(builder.getInt64(-1), knownPage);
+  }
+  Value *bytes = builder.getInt64(divideCeil(type->getPrimitiveSizeInBits(), 8));
+  Value *presence =
+      call("tesseraPresenceOf", builder.getInt32Ty(), {pointer, bytes, knownPage, probingCall()});
+  auto is = [&](abi::Presence which) {
+    return builder.CreateICmpEQ(presence, builder.getInt32(int(which)));
+  };
+  if (failIf)
+    failIf(is(abi::Presence::Unknown), "the system does not say whether a guarded value is there");
+  AllocaInst *copy = variable(Constant::getNullValue(type));
+  // Volatile, or LLVM would conclude that the address is valid.
+  when(is(abi::Presence::Present), [&] { builder.CreateStore(read(type, pointer, true), copy); });
+  return load(copy);
 }
 
 Value *Evaluator::computeLoad(Ex expr) {
@@ -260,9 +291,6 @@ Value *Evaluator::computeRead(Ex expr) {
   // A read's own condition leaves out that of its sweep, and whether the sweep has any points.
   bool isInDoubt = expr->kind == Expr::Probe || plan.isPerStep(expr) ||
                    any_of(plan.sweeps, [](const Sweep &s) { return !s.condition->isInvariant(); });
-  Value *knownPage = isInDoubt ? allocate(pool.word) : nullptr;
-  if (knownPage)
-    atStart.CreateStore(builder.getInt64(-1), knownPage);
 
   AllocaInst *copy = variable(Constant::getNullValue(expr->type));
   when((*this)((*expr)[1]), [&] {
@@ -270,8 +298,7 @@ Value *Evaluator::computeRead(Ex expr) {
     accumulate(footprint.lowest, Intrinsic::umin, address);
     accumulate(footprint.highest, Intrinsic::umax, address);
     Value *pointer = pointerTo((*expr)[0]);
-    builder.CreateStore(
-        isInDoubt ? peek(expr->type, pointer, knownPage) : read(expr->type, pointer), copy);
+    builder.CreateStore(isInDoubt ? peek(expr->type, pointer) : read(expr->type, pointer), copy);
   });
   return load(copy);
 }

@@ -44,9 +44,22 @@ public:
   llvm::Value *call(llvm::StringRef function, llvm::Type *result,
                     llvm::ArrayRef<llvm::Value *> arguments);
 
+  /// The part of a condition that the checks on entry can evaluate.
+  Ex knownPartOf(Ex condition);
+  /// The system call that tells whether memory is there.
+  llvm::Value *probingCall();
+
+  /// Goes to the original instead. Empty once the checks are over.
+  std::function<void(llvm::Value *condition, const llvm::Twine &reason)> failIf;
+  /// The most steps that the loop can make.
   llvm::Value *stepCount = nullptr;
-  /// Whether the code so far takes time for each step that might run.
-  bool visitsEveryStep = false;
+  /// The most points that one check may visit, and the most steps that may be prepared for a loop
+  /// that stops by itself. Null for no limit.
+  llvm::Value *pointBudget = nullptr, *stepBudget = nullptr;
+  /// Call it before code that takes time for each of so many steps.
+  void prepareSteps(llvm::Value *count);
+  /// False if the tables hold only some of the steps at a time.
+  bool hasWholeTables = true;
   /// The start of each of the plan's series.
   llvm::SmallVector<llvm::Value *> seriesTables;
 
@@ -66,19 +79,12 @@ private:
   llvm::Value *computeGuardedCall(Ex expr);
   llvm::Value *computeOp(Ex expr);
   llvm::Value *read(llvm::Type *type, llvm::Value *pointer, bool isVolatile = false);
-  llvm::Value *peek(llvm::Type *type, llvm::Value *pointer, llvm::Value *knownPage = nullptr);
+  llvm::Value *peek(llvm::Type *type, llvm::Value *pointer);
 
   std::vector<llvm::DenseMap<Ex, llvm::Value *>> scopes{1};
   llvm::DenseSet<Ex> loading;
+  llvm::AllocaInst *knownPage = nullptr;
 };
-
-/// Calls `use` with bounds on the values that a polynomial takes where the guard holds. The code
-/// that `use` emits runs any number of times, and not at all if the guard surely never holds.
-void forRange(Evaluator &evaluate, const Polynomial &value, Ex guard, const Counters &counters,
-              llvm::function_ref<void(llvm::Value *lowest, llvm::Value *highest)> use);
-
-/// False only if the condition holds for no value of the counters.
-llvm::Value *mayHold(Evaluator &evaluate, Ex condition, const Counters &counters);
 
 /// An address as a base and a constant number of bytes.
 std::pair<Ex, int64_t> splitAddress(Ex address);

@@ -1,5 +1,6 @@
 #include "frontend/emit/Memory.h"
 
+#include "frontend/emit/Ranges.h"
 #include "frontend/prepare/OpenMp.h"
 #include "runtime/host/Entry.h"
 
@@ -45,7 +46,7 @@ private:
         if (access.field == &field) {
           const Polynomial &subscript = access.subscripts[dim];
           int64_t offset = subscript.constantTerm();
-          Ex guard = pool.project(pool.both(sweep.condition, access.mask), isKnownAhead);
+          Ex guard = evaluate.knownPartOf(pool.both(sweep.condition, access.mask));
           auto &[least, most] =
               groups.try_emplace({subscript.symbolicPart().toExpr(pool), guard}, offset, offset)
                   .first->second;
@@ -105,7 +106,8 @@ private:
         if (isInDoubt)
           site.failIf(builder.CreateIsNull(
                           evaluate.call("tesseraCanReadTables", builder.getInt32Ty(),
-                                        builder.CreatePtrAdd(fields, builder.getInt64(offset)))),
+                                        {builder.CreatePtrAdd(fields, builder.getInt64(offset)),
+                                         evaluate.probingCall()})),
                       "a table of " + quotedArray(name) + " may be read past its end");
       }
     }

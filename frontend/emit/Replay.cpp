@@ -85,8 +85,7 @@ Value *countSteps(Evaluator &evaluate, std::vector<Check> &checks) {
         plan.entered, pool.minimum(worked, pool.add(followed, pool.integer(1))), pool.integer(0)));
   }
 
-  evaluate.visitsEveryStep = true;
-  Value *limit = builder.getInt64(plan.stopsItself() ? mostPreparedSteps : endless);
+  Value *limit = plan.stopsItself() ? evaluate.stepBudget : builder.getInt64(endless);
   AllocaInst *count = evaluate.variable(builder.getInt64(0));
   evaluate.when(evaluate(plan.entered), [&] {
     State state(evaluate);
@@ -102,6 +101,8 @@ Value *countSteps(Evaluator &evaluate, std::vector<Check> &checks) {
       return builder.CreateAnd(evaluate.load(goesOn), builder.CreateICmpSLT(step, limit));
     });
   });
+  if (plan.stopsItself())
+    evaluate.prepareSteps(evaluate.load(count));
   return evaluate.load(count);
 }
 

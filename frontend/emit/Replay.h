@@ -6,9 +6,6 @@
 
 namespace tessera::lift {
 
-/// The most steps that are tabulated, or counted ahead of a loop that may stop much sooner.
-constexpr int64_t mostPreparedSteps = 1 << 24;
-
 /// The most steps that the loop can make. Appends what this assumes to `checks`.
 llvm::Value *countSteps(Evaluator &evaluate, std::vector<Check> &checks);
 

@@ -38,6 +38,7 @@ Site::Site(const Region &region, const EntrySpec &spec, Evaluator &evaluate)
   if (region.blocks.contains(region.before))
     continueUnless(builder.CreateIsNotNull(evaluate.load(running)), region.entry);
   evaluate.start = builder.GetInsertBlock();
+  evaluate.failIf = [this](Value *condition, const Twine &reason) { failIf(condition, reason); };
 }
 
 BasicBlock *Site::newBlock() {
@@ -89,6 +90,7 @@ void Site::begin(Value *points, Value *steps, Value *mayChoose) {
       "tesseraBegin", builder.getInt32Ty(),
       {global, visit, points, steps, builder.CreateZExt(mayChoose, builder.getInt32Ty())});
   builder.CreateStore(bits, route);
+  hasBegun = true;
   // No weights here: LLVM neither vectorises nor aligns an original that it takes to be cold.
   BasicBlock *next = newBlock();
   builder.CreateCondBr(hasBit(bits, Route::original), chosen, next);
@@ -99,22 +101,15 @@ void Site::failIf(Value *condition, const Twine &reason) {
   if (condition == builder.getFalse())
     return;
   builder.CreateStore(text(reason), failure);
-  continueUnless(condition, failed);
-}
-
-void Site::failAtOnceIf(Value *condition, const Twine &reason) {
-  BasicBlock *early = newBlock();
-  continueUnless(condition, early);
-  IRBuilderBase::InsertPointGuard guard(builder);
-  builder.SetInsertPoint(early);
-  begin(builder.getInt64(0), builder.getInt64(0), builder.getFalse());
-  builder.CreateStore(text(reason), failure);
-  builder.CreateBr(failed);
+  if (!hasBegun && !failedEarly)
+    failedEarly = newBlock();
+  continueUnless(condition, hasBegun ? failed : failedEarly);
 }
 
 void Site::fallBackIf(Value *condition) { continueUnless(condition, refused); }
 
 void Site::checked() {
+  evaluate.failIf = nullptr;
   evaluate.when(hasBit(evaluate.load(route), Route::watched),
                 [&] { evaluate.call("tesseraChecked", builder.getVoidTy(), visit); });
 }
@@ -146,6 +141,11 @@ void Site::atExits(function_ref<void()> body) {
 }
 
 void Site::finish(function_ref<void()> cleanUp) {
+  if (failedEarly) {
+    builder.SetInsertPoint(failedEarly);
+    begin(builder.getInt64(0), builder.getInt64(0), builder.getFalse());
+    builder.CreateBr(failed);
+  }
   builder.SetInsertPoint(failed);
   evaluate.call("tesseraRefuse", builder.getVoidTy(), {global, evaluate.load(failure)});
   builder.CreateBr(refused);

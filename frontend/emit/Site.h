@@ -22,10 +22,9 @@ public:
   void begin(llvm::Value *points, llvm::Value *steps, llvm::Value *mayChoose);
   /// Runs the original instead if the condition holds, and says why.
   void failIf(llvm::Value *condition, const llvm::Twine &reason);
-  /// The same, before `begin`.
-  void failAtOnceIf(llvm::Value *condition, const llvm::Twine &reason);
   /// The same, after the runtime has said why.
   void fallBackIf(llvm::Value *condition);
+  /// There is no way to the original after this.
   void checked();
   void end();
   /// Runs the original although the call has ended.
@@ -60,7 +59,8 @@ private:
   Evaluator &evaluate;
   llvm::IRBuilder<> &builder;
   llvm::GlobalVariable *global;
-  llvm::BasicBlock *failed, *refused, *chosen;
+  llvm::BasicBlock *failed, *refused, *chosen, *failedEarly = nullptr;
+  bool hasBegun = false;
   /// `running` holds the route while the original runs, and otherwise zero.
   llvm::AllocaInst *visit, *failure, *route, *running;
   /// The blocks by which the original leaves, for each of the region's exits.

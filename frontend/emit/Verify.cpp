@@ -24,8 +24,6 @@ void Verifier::takeSnapshot(Value *fields) {
                       snapshot);
 }
 
-void Verifier::dropSnapshot() { evaluate.call("free", builder.getVoidTy(), releaseSnapshot()); }
-
 void Verifier::runOriginal() {
   evaluate.call("tesseraSetAside", builder.getVoidTy(), evaluate.load(snapshot));
   site.runOriginalToo();

@@ -11,8 +11,6 @@ public:
   Verifier(Site &site, Evaluator &evaluate, double tolerance);
 
   void takeSnapshot(llvm::Value *fields);
-  /// For a kernel that did not run after all.
-  void dropSnapshot();
   /// Undoes the kernel's work, and goes to the original.
   void runOriginal();
 

@@ -7,6 +7,7 @@ set(sources
   Machine.cpp
   Entry.cpp
   EntryOverlap.cpp
+  EntryPeek.cpp
   EntryVerify.cpp
   Net.cpp
   OpenMp.cpp

@@ -28,8 +28,11 @@ int64_t patienceFor(const Site &site, int64_t work, int64_t steps) {
   int64_t calls = coldCalls;
   if (steps >= stepsForTiles && work >= workForTiles)
     calls *= gainOfTiles;
-  if (site.addedThreads && work >= workForThreads)
+  if (site.addedThreads && work >= workForThreads) {
+    int saved = errno; // which OpenMP's start sets
     calls *= site.addedThreads();
+    errno = saved;
+  }
   return std::max(calls, workThatMatters / (work + workOfCall));
 }
 
@@ -87,7 +90,7 @@ int64_t patienceFor(const Site &site, int64_t work, int64_t steps) {
     add(site->tally.inChecks, visit->checked - visit->began);
     add(ranOriginal ? site->tally.inOriginal : site->tally.inSweeps, now - visit->checked);
   } else if (logSetting() == Log::EachCall && !ranOriginal && !site->isWafer) {
-    say(site->tally.name, "host");
+    say(site->tally.name, "%s", "host");
   }
 }
 

@@ -70,11 +70,11 @@ int tesseraEnter(tessera::abi::Site *site, const tessera::abi::Field *fields,
                  std::int64_t fieldCount, const tessera::abi::Span *spans, std::int64_t spanCount);
 /// Says why the original runs. For the wafer, which has no fallback, it ends the program.
 void tesseraRefuse(tessera::abi::Site *site, const char *reason);
-/// Up to eight bytes that the source may never read, or zero if they are not there. `knownPage`, if
-/// given, starts as -1 and saves asking the system about the same page again.
-tessera::abi::Word tesseraPeek(const void *address, std::int64_t bytes, std::uintptr_t *knownPage);
-/// Whether all the pointers that lead to a field's rows can be read.
-int tesseraCanReadTables(const tessera::abi::Field *field);
+/// The `Presence` of bytes that the source may never read. See runtime/Peek.h.
+int tesseraPresenceOf(const void *address, std::int64_t bytes, std::uintptr_t *knownPage,
+                      std::int64_t systemCall);
+/// Whether all the pointers that lead to a field's rows can surely be read.
+int tesseraCanReadTables(const tessera::abi::Field *field, std::int64_t systemCall);
 
 /// Copies the fields that the kernel is about to write. `free` releases the copy.
 tessera::abi::Snapshot *tesseraSnapshot(tessera::abi::Site *site,

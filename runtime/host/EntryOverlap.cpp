@@ -1,8 +1,6 @@
 // The checks on memory before a kernel runs.
 #include "runtime/host/Entry.h"
 
-#include "runtime/Peek.h"
-
 #include <algorithm>
 #include <array>
 #include <cstdio>
@@ -182,21 +180,6 @@ bool addPart(Intervals &intervals, const Field &field, const FieldCombs &combs,
   return true;
 }
 
-bool canReadTables(const Field &field, int64_t dim, const char *at, std::uintptr_t &knownPage) {
-  const Dimension &along = field.dimensions[dim];
-  std::uintptr_t innerPage = -1;
-  for (int64_t index = along.lower; index < along.upper; ++index) {
-    const char *entry = at + index * along.stride;
-    Word unused = 0;
-    if (!peek(entry, sizeof(char *), knownPage, unused) ||
-        (dim + 1 < field.tables &&
-         !canReadTables(field, dim + 1, *reinterpret_cast<char *const *>(entry) + along.tableOffset,
-                        innerPage)))
-      return false;
-  }
-  return true;
-}
-
 /// A message with up to two labels; none if `format` is null.
 struct Fault {
   const char *format;
@@ -256,16 +239,4 @@ Fault findFault(const Site &site, const Field *fields, const Span *spans, int64_
                                         const Span *spans, int64_t spanCount) {
   return areClearlyApart(fields, fieldCount, spans, spanCount) ||
          checkOrRefuse(site, fields, spans, spanCount);
-}
-
-Word tesseraPeek(const void *address, int64_t bytes, std::uintptr_t *knownPage) {
-  std::uintptr_t unknown = -1;
-  Word value = 0;
-  peek(address, bytes, knownPage ? *knownPage : unknown, value);
-  return value;
-}
-
-int tesseraCanReadTables(const Field *field) {
-  std::uintptr_t knownPage = -1;
-  return field->empty() || canReadTables(*field, 0, field->origin, knownPage);
 }

@@ -14,7 +14,9 @@ constexpr Index kilobyte = 1024, megabyte = 1024 * kilobyte;
 Caches caches() {
   // The C library answers zero where it doesn't know, as on most Arm machines.
   auto size = [](int name, Index typical) {
+    int saved = errno;
     Index bytes = sysconf(name);
+    errno = saved;
     return bytes > 0 ? bytes : typical;
   };
   return {size(_SC_LEVEL1_DCACHE_SIZE, 32 * kilobyte), size(_SC_LEVEL2_CACHE_SIZE, 512 * kilobyte),

@@ -45,9 +45,10 @@ void Contest::report(bool isOriginal, int64_t cost) {
     __atomic_store_n(&favoursOriginal, mean > leadToSwitch, __ATOMIC_RELAXED);
     isDecided = pairs >= (margin >= clearLead ? fewestPairs : mostPairs);
     // The loser takes 2 * margin / (wholePair - margin) of a call longer. One pair proves little,
-    // so the pause is capped at first.
-    int64_t pause =
-        std::min(repayment * pairs * 2 * margin / (wholePair - margin), repayment * pairs * pairs);
+    // so the pause is capped at first. To err towards the original is never to be slower.
+    int64_t care = favoursOriginal ? 2 * repayment : repayment;
+    int64_t pause = care * pairs * std::min(2 * margin, 2 * pairs * (wholePair - margin)) /
+                    (wholePair - margin);
     due = calls + 2 * (pairs + pause / 2);
   }
   unlock();

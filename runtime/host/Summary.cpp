@@ -1,9 +1,6 @@
 #include "runtime/host/Summary.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdarg>
-#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
@@ -13,40 +10,6 @@ using tessera::abi::Tally;
 
 namespace tessera::host {
 namespace {
-
-/// Leaves in one write, so that the lines of threads and ranks do not mix. `fprintf` to stderr
-/// would also take 8 KB of the stack.
-class Line {
-public:
-  void addList(const char *format, std::va_list arguments) {
-    int room = int(sizeof text) - 1 - length;
-    length += std::clamp(std::vsnprintf(text + length, room, format, arguments), 0, room - 1);
-  }
-
-  [[gnu::format(printf, 2, 3)]] void add(const char *format, ...) {
-    std::va_list arguments;
-    va_start(arguments, format);
-    addList(format, arguments);
-    va_end(arguments);
-  }
-
-  /// Starts the next remark of the last column.
-  Line &remark() {
-    add("%s", remarks++ ? "; " : "  ");
-    return *this;
-  }
-
-  void print() {
-    int saved = errno;
-    text[length] = '\n';
-    std::fwrite(text, 1, length + 1, stderr);
-    errno = saved;
-  }
-
-private:
-  char text[1024];
-  int length = 0, remarks = 0;
-};
 
 Tally *listed;
 
@@ -120,16 +83,6 @@ Log logSetting() {
     __atomic_store(&known, &setting, __ATOMIC_RELAXED);
   }
   return setting;
-}
-
-void say(const char *name, const char *format, ...) {
-  Line line;
-  line.add("tessera: %s: ", name);
-  std::va_list arguments;
-  va_start(arguments, format);
-  line.addList(format, arguments);
-  va_end(arguments);
-  line.print();
 }
 
 std::int64_t nanoseconds() {
