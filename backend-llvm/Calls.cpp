@@ -31,6 +31,12 @@ static bool isExpandedPower(CallOp call) {
   return llvm::is_contained({-1.0, 0.0, 0.5, 1.0, 2.0}, exponent);
 }
 
+/// Their second argument is a constant scalar, also in the vector form.
+static bool takesFlags(CallOp call) {
+  return llvm::is_contained({"llvm.ctlz", "llvm.cttz", "llvm.is.fpclass"},
+                            call.getCallee().rsplit('.').first);
+}
+
 bool hasVectorForm(CallOp call) {
   StringRef name = call.getCallee();
   if (!name.consume_front("llvm."))
@@ -40,7 +46,8 @@ bool hasVectorForm(CallOp call) {
                                             "fshr",       "maximum",   "maximumnum", "minimum",
                                             "minimumnum", "nearbyint", "rint",       "roundeven",
                                             "sadd.sat",   "ssub.sat",  "uadd.sat",   "usub.sat"};
-  return name == "pow" ? isExpandedPower(call) : llvm::is_contained(exact, name);
+  return name == "pow" ? isExpandedPower(call)
+                       : takesFlags(call) || llvm::is_contained(exact, name);
 }
 
 namespace {
@@ -71,6 +78,9 @@ private:
   Value lower(CallOp call) {
     if (call.isSquareRoot())
       return lowerRoot(call.getArguments().front(), call.getMask());
+    if (takesFlags(call))
+      return plainCall(call, call.getType(),
+                       {call.getArguments()[0], withoutBroadcast(call.getArguments()[1])});
     if (hasVectorForm(call))
       return plainCall(call, call.getType(), call.getArguments());
     Value isWanted = call.getMask() ? rarely(anyLane(withoutBroadcast(call.getMask()))) : Value();
@@ -81,11 +91,8 @@ private:
   }
 
   Value lowerRoot(Value operand, Value mask) {
-    if (!sawNegativeRoot) {
-      InsertionGuard guard(*this);
-      setInsertionPointToStart(&function.front());
-      sawNegativeRoot = variable(zero(getI64Type()));
-    }
+    if (!sawNegativeRoot)
+      sawNegativeRoot = lastingVariable(getI64Type());
     bool isVector = isa<VectorType>(operand.getType());
     if (mask)
       operand =
@@ -123,6 +130,34 @@ private:
     return mem::IndexOp::create(*this, mem::PointerType::get(cell), variable, lane);
   }
 
+  Value lastingVariable(Type type) {
+    InsertionGuard guard(*this);
+    setInsertionPointToStart(&function.front());
+    return variable(zero(type));
+  }
+
+  /// Where a medium is uniform or at rest, the arguments are those of the cell before.
+  Value callUnlessRepeated(CallOp call, ValueRange arguments) {
+    Type type = getElementTypeOrSelf(call.getType());
+    Value hasResult = lastingVariable(getI1Type()), result = lastingVariable(type);
+    Value repeats = load(hasResult);
+    for (Value argument : arguments) {
+      if (matchPattern(argument, m_Constant()))
+        continue;
+      Value bits = createOrFold<arith::BitcastOp>(
+          getIntegerType(argument.getType().getIntOrFloatBitWidth()), argument);
+      Value before = lastingVariable(bits.getType());
+      repeats =
+          both(repeats, arith::CmpIOp::create(*this, arith::CmpIPredicate::eq, bits, load(before)));
+      store(bits, before);
+    }
+    Value yes = constant(getBoolAttr(true));
+    when(arith::XOrIOp::create(*this, repeats, yes),
+         [&] { store(plainCall(call, type, arguments), result); });
+    store(yes, hasResult);
+    return load(result);
+  }
+
   /// A loop over the lanes of the mask. A constant argument stays one, for LLVM to see.
   Value callEachLane(CallOp call) {
     auto type = cast<VectorType>(call.getType());
@@ -142,7 +177,7 @@ private:
                   return isa<mem::PointerType>(source.getType()) ? load(laneOf(source, lane))
                                                                  : source;
                 });
-                store(plainCall(call, type.getElementType(), arguments), laneOf(results, lane));
+                store(callUnlessRepeated(call, arguments), laneOf(results, lane));
                 store(both(bits, sub(bits, constant(getOneAttr(bits.getType())))), pending);
               });
     return load(results);

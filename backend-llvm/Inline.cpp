@@ -1,6 +1,9 @@
 #include "backend-llvm/Inline.h"
 
+#include "backend-llvm/Passes.h"
+
 #include "mlir/IR/IRMapping.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 
 using namespace mlir;
 using tessera::stencil::SweepOp;
@@ -78,6 +81,13 @@ static SmallVector<Value> emitSweeps(Emitter &b, const Phase &phase, Value steps
 }
 
 SmallVector<Value> emitInline(Emitter &b, const Phase &phase, Value steps, const Target &target) {
+  // LLVM would take long to unroll loops that are too short to gain from it.
+  if (!phase.sweeps.empty() && llvm::all_of(phase.sweeps, [&](SweepOp sweep) {
+        return chooseShape(sweep, target).lanes == 1;
+      }))
+    SweepOp(phase.sweeps.front())
+        ->getParentOfType<FunctionOpInterface>()
+        ->setAttr(tunedSweepAttrName, b.getUnitAttr());
   stencil::LoopOp loop = phase.loop;
   if (!loop)
     return emitSweeps(b, phase, steps, target);

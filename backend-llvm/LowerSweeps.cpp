@@ -76,8 +76,13 @@ public:
   void lower() {
     when(sweep.getCondition(), [&] { shape.lanes > 1 ? emitVectorSweep() : emitScalarNest(box); });
     sweep->replaceAllUsesWith(llvm::map_to_vector(carried, [&](Value x) { return load(x); }));
+    auto function = sweep->getParentOfType<func::FuncOp>();
     if (shape.lanes > 1)
-      sweep->getParentOfType<func::FuncOp>()->setAttr(tunedSweepAttrName, getUnitAttr());
+      function->setAttr(tunedSweepAttrName, getUnitAttr());
+    // An aligned stack takes a register, which a short body has better uses for.
+    constexpr size_t mostInRegisters = 80;
+    if (shape.lanes > 1 && sweep.getBody()->getOperations().size() > mostInRegisters)
+      function->setAttr(spillsAttrName, getUnitAttr());
     sweep.erase();
   }
 

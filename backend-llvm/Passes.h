@@ -15,6 +15,8 @@ void registerHostBackend(mlir::DialectRegistry &registry);
 constexpr llvm::StringLiteral summaryAttrName = "host.summary";
 /// On a function: it holds a vectorised sweep. Becomes `tunedAttrName` in LLVM.
 constexpr llvm::StringLiteral tunedSweepAttrName = "host.tuned";
+/// On a function: its vectors will not all fit in registers, so its stack must be aligned for them.
+constexpr llvm::StringLiteral spillsAttrName = "host.spills";
 /// On a `vector.shuffle` of consecutive lanes: use AVX-512's instruction for that.
 constexpr llvm::StringLiteral laneShiftAttrName = "host.valign";
 

@@ -160,7 +160,12 @@ public:
              (type.isInteger() &&
               llvm::is_contained({1U, 8U, 16U, 32U, 64U}, type.getIntOrFloatBitWidth()));
     };
-    return !sweep.getOrdered() && canFollowLanes() && !accesses.empty() &&
+    // The lanes of a call pass through memory, where those of a mask have no addresses.
+    auto callsWithMask = [&](Operation &op) {
+      return callsEachLane(op) && op.getResult(0).getType().isInteger(1);
+    };
+    return !sweep.getOrdered() && canFollowLanes() &&
+           llvm::none_of(*sweep.getBody(), callsWithMask) && !accesses.empty() &&
            llvm::all_of(varying, [&](Value value) { return isPlainType(value.getType()); }) &&
            llvm::all_of(llvm::concat<stencil::Access>(accesses, gathers),
                         [&](const stencil::Access &access) {

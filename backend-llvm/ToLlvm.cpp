@@ -236,9 +236,15 @@ struct ConvertMemToLlvmPass : impl::ConvertMemToLlvmBase<ConvertMemToLlvmPass> {
     reconcileUnrealizedCasts(casts);
 
     Builder builder(&getContext());
-    for (auto function : getOperation().getOps<LLVM::LLVMFuncOp>())
+    for (auto function : getOperation().getOps<LLVM::LLVMFuncOp>()) {
+      SmallVector<Attribute> attributes;
       if (function->removeAttr(tunedSweepAttrName))
-        function.setPassthroughAttr(builder.getStrArrayAttr({tunedAttrName}));
+        attributes.push_back(builder.getStringAttr(tunedAttrName));
+      if (function->removeAttr(spillsAttrName))
+        attributes.push_back(builder.getStrArrayAttr({"alignstack", "64"}));
+      if (!attributes.empty())
+        function.setPassthroughAttr(builder.getArrayAttr(attributes));
+    }
   }
 };
 
