@@ -1,7 +1,7 @@
 // `errno` is set if and only if the source sets it, under every schedule and on the caller's
 // thread.
 
-// RUN: %same %s -march=native | FileCheck %s
+// RUN: %same %s -march=native -fopenmp | FileCheck %s
 // RUN: %same %s -O0 | FileCheck %s
 
 // CHECK-DAG: tessera: guardedLog: host
