@@ -285,16 +285,16 @@ private:
 
   /// A block shares loads and the work at the ends of rows, but multiplies the code and the streams
   /// of cells. Large arrays start at one place in a page, so their streams may all meet in one set
-  /// of the first cache.
+  /// of the first cache. A volume needs its blocks all the same, for the sake of its short rows.
   int64_t chooseBlock(int64_t operations) {
-    constexpr int64_t largestBody = 280, mostStreams = 16;
+    constexpr int64_t largestBody = 280, mostFields = 4;
     if (sweep.getRank() < 2 || readsAfterWriting(sweep) || !serial.empty())
       return 1;
-    int64_t block = 4;
     DenseSet<Value> fields;
     for (const stencil::Access &access : accesses)
       fields.insert(access.field);
-    while (block > 1 && (block * operations > largestBody || block * fields.size() > mostStreams))
+    int64_t block = sweep.getRank() == 2 && fields.size() > mostFields ? 1 : 4;
+    while (block > 1 && block * operations > largestBody)
       block /= 2;
     return block;
   }
