@@ -52,7 +52,7 @@ public:
     std::string text = !hasTiles() ? "sweep by sweep (" + tiling.obstacle().str() + ")"
                        : loop      ? "time tiles"
                                    : "tiles across sweeps";
-    if (window.kind != Window::None)
+    if (window.kind == Window::Sheared || (window.kind == Window::Ring && loop))
       text += window.kind == Window::Ring ? " in a ring" : " along diagonals";
     if (tiled.isPlainStep)
       text += " between checks";
@@ -126,6 +126,7 @@ private:
     StringRef windows = window.kind == Window::Ring ? "tesseraHostRings" : "tesseraHostShears";
     putFunction(program, offsetof(Program, windows),
                 window.kind != Window::None ? declare(windows, {}, pointer) : nullptr);
+    put(program, offsetof(Program, boxes), 0);
     put(program, offsetof(Program, shear), window.shear);
     put(program, offsetof(Program, rank), tiling.rank());
   }
@@ -148,7 +149,9 @@ private:
     func::FuncOp inWindow;
     if (window.kind != Window::None && !isOccasional)
       inWindow = outliner.outlineRun(sweep, "window", [&](SweepOp copy) {
-        lanes = std::max(lanes, moveIntoWindow(copy, sweep, window, tiling, context.target).lanes);
+        Shape inside = moveIntoWindow(copy, sweep, window, tiling, context.target);
+        lanes = std::max(lanes, inside.lanes);
+        put(record, offsetof(Sweep, padsInWindow), inside.ends == Ends::Padded);
       });
     putFunction(record, offsetof(Sweep, runInWindow), inWindow);
     bool carries = sweep.getNumResults() > 0;

@@ -30,10 +30,22 @@ struct Link {
 
 } // namespace
 
+/// A 3-D sweep without a time loop may meet itself again in the queue, with its buffers swapped.
+/// The one that it would then have written is most likely the one whose neighbours it reads.
+static bool evolves(Value field, SweepOp sweep, const Tiling &tiling) {
+  auto readsNeighbour = [&](const stencil::Access &access) {
+    return access.field == field &&
+           llvm::any_of(access.subscripts, std::mem_fn(&Subscript::offset));
+  };
+  return tiling.isWritten(field) ||
+         (sweep.getRank() == 3 && !isa<stencil::LoopOp>(sweep->getParentOp()) &&
+          llvm::any_of(stencil::accessesOf(sweep), readsNeighbour));
+}
+
 static std::optional<Link> linkOf(SweepOp sweep, const Tiling &tiling) {
   Link link;
   for (const stencil::Access &access : stencil::accessesOf(sweep)) {
-    if (!tiling.isWritten(access.field))
+    if (!evolves(access.field, sweep, tiling))
       continue;
     Value &end = access.writes ? link.to : link.from;
     if (!isPlain(access, sweep.getRank()) || (end && (access.writes || end != access.field)))
@@ -51,7 +63,7 @@ static bool canPad(SweepOp sweep, const Tiling &tiling) {
     auto read = dyn_cast<stencil::ReadOp>(op);
     return dividesIntegers(op) || (isa<stencil::CallOp>(op) && varying.contains(op.getResult(0))) ||
            (raisesOnZeros(op) && varying.contains(op.getOperands().back())) ||
-           (read && varying.contains(read) && !tiling.isWritten(read.getField()));
+           (read && varying.contains(read) && !evolves(read.getField(), sweep, tiling));
   });
 }
 
@@ -83,6 +95,8 @@ static bool fitsRing(const Phase &phase, const Tiling &tiling, const Target &tar
     start = start ? start : link->from;
     newest = link->to;
   }
+  if (!loop)
+    return phase.sweeps.size() == 1;
   // The chain must close: the next step reads what this one wrote last.
   auto carried = dyn_cast<BlockArgument>(start); // the kernel's own arguments are gone by now
   return newest == (carried ? loop.getNext().getValues()[carried.getArgNumber() - 1] : start);
@@ -129,7 +143,7 @@ Window chooseWindow(const Phase &phase, const Tiling &tiling, const Target &targ
     return {};
   if (std::optional<int64_t> shear = shearOf(phase, tiling, target))
     return {Window::Sheared, *shear};
-  return {phase.loop && fitsRing(phase, tiling, target) ? Window::Ring : Window::None};
+  return {fitsRing(phase, tiling, target) ? Window::Ring : Window::None};
 }
 
 /// A window finds its slices through a table, since they go round a ring of slots.
@@ -141,7 +155,7 @@ static void putBehindTable(Value field) {
 static Shape moveIntoRing(SweepOp copy, SweepOp original, const Tiling &tiling,
                           const Target &target) {
   for (auto [access, source] : llvm::zip(stencil::accessesOf(copy), stencil::accessesOf(original)))
-    if (tiling.isWritten(source.field))
+    if (evolves(source.field, original, tiling))
       putBehindTable(access.field);
   Shape shape = chooseShape(copy, target);
   shape.descending = true;

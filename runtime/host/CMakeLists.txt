@@ -22,6 +22,7 @@ set(sources
   Tiles.cpp
   queue/Append.cpp
   queue/Buffers.cpp
+  queue/Chain.cpp
   queue/Islands.cpp
   queue/Mpi.cpp
   queue/Offer.cpp

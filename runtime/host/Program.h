@@ -107,6 +107,8 @@ struct Sweep {
   void (*merge)(Call *);
   /// The same sweep on the fields of a window (see Program::windows), or null.
   void (*runInWindow)(Call *);
+  /// Whether that may run on points outside the box, up to whole vectors.
+  Index padsInWindow;
   /// For a *list*, such as of sources: a 1-D sweep whose points each touch a few cells, the same
   /// on every step. Puts the subscripts of each access of one point in `maxRank` accumulators.
   void (*locate)(Call *);
@@ -176,6 +178,9 @@ struct Program {
   Index rank;
   /// If not null, tiles may run in a private copy with a better layout than the user's.
   const Windows *(*windows)();
+  /// For a ring, if not null: the points of each step that have yet to run. No box is smaller than
+  /// the one before it.
+  const Range (*boxes)[maxRank];
   /// For a sheared window: by how many cells each row lags the one before it.
   Index shear;
 

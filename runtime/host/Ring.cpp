@@ -71,6 +71,8 @@ public:
         wave.prefetcher.add(*output.user, outputShare);
         call.prefetch = prefetch(level, points);
         std::copy_n(points.dims, maxRank, call.box);
+        if (sweep.padsInWindow)
+          call.box[2].begin -= (points[2].begin - box[2].begin) % sweep.lanes;
         sweep.runInWindow(&call);
         forEachOutside(points, level.kept, [&](const Box &cells) { copy(level, cells, true); });
       }
@@ -102,6 +104,14 @@ private:
     return {wave.piece.at(shift, shift), wave.tile[1] - stage * axes[1].reach, everywhere};
   }
 
+  /// The points that compute a level, in all tasks.
+  Box boxOf(Index number) const {
+    if (!program.boxes || number > levels)
+      return box;
+    const Range *late = program.boxes[wave.steps.begin + (number - 1) / program.sweepCount];
+    return {late[0], late[1], late[2]};
+  }
+
   Box shareOfRows(Box cells, Index number) const {
     if (cells.empty())
       return {};
@@ -118,9 +128,9 @@ private:
     level.user = program.fieldsOn(level.step)[chainAccess(*level.sweep, number > 0).role];
     level.slices = {wave.tile[0] + later * wave.tile[0].size() - (number - 1) * axes[0].reach,
                     everywhere, everywhere};
-    level.computed = number > 0 ? shareOf(number) & box : Box{};
+    level.computed = number > 0 ? shareOf(number) & boxOf(number) : Box{};
 
-    Box next = shareOf(number + 1), readers = next & box;
+    Box next = shareOf(number + 1), readers = next & boxOf(number + 1);
     Index stagesToGo = levels - number + wave.stepsToGo * program.sweepCount;
     bool isSeen = stagesToGo < program.period * program.sweepCount;
     for (Index dim = 0; dim < maxRank && number < levels && !readers.empty(); ++dim) {
@@ -167,11 +177,11 @@ private:
     }
   }
 
-  template <class Cell>
+  template <std::size_t bytes>
   static void copyColumn(char *ring, Index ringPitch, const char *user, Index userPitch,
                          Index rows) {
     for (; rows > 0; --rows, ring += ringPitch, user += userPitch)
-      std::memcpy(ring, user, sizeof(Cell));
+      std::memcpy(ring, user, bytes);
   }
 
   void copy(const Level &level, const Box &cells, bool toUser) const {
@@ -184,10 +194,13 @@ private:
       Index bytes = cells[2].size() * layout.cellBytes;
       bool isInside = toUser || (i > box[0].begin + level.reader->first[0] &&
                                  i < box[0].end - 1 + level.reader->last[0]);
-      if (!toUser && isInside && (bytes == 4 || bytes == 8)) { // the rim at the ends of the rows
-        (bytes == 4 ? copyColumn<std::int32_t> : copyColumn<std::int64_t>)(ring, -layout.rowBytes,
-                                                                           user, userPitch,
-                                                                           cells[1].size());
+      // The rim at the ends of the rows.
+      if (auto *column = bytes == 4    ? copyColumn<4>
+                         : bytes == 8  ? copyColumn<8>
+                         : bytes == 16 ? copyColumn<16>
+                                       : nullptr;
+          column && !toUser && isInside) {
+        column(ring, -layout.rowBytes, user, userPitch, cells[1].size());
         continue;
       }
       for (; corner[1] < cells[1].end; ++corner[1], ring -= layout.rowBytes, user += userPitch) {
@@ -206,7 +219,7 @@ private:
   PrefetchCursor prefetch(const Level &level, const Box &points) const {
     Prefetcher &prefetcher = wave.prefetcher;
     auto addRows = [&](const Box &cells) {
-      if (cells[2].size() >= box[2].size())
+      if (2 * cells[2].size() > box[2].size())
         prefetcher.add(*level.user, cells);
     };
     forEachOutside(points, level.kept, addRows);
@@ -235,6 +248,8 @@ private:
 
 bool planRing(const Grid &grid, Index threads, Plan &plan) {
   const Program &program = grid.program;
+  if (program.steps * program.sweepCount == 1) // there is no chain
+    return false;
   for (Index dim = 0; dim < maxRank; ++dim) {
     Index reach = 1;
     for (const Sweep &sweep : sweepsOf(program)) {
@@ -252,7 +267,7 @@ bool planRing(const Grid &grid, Index threads, Plan &plan) {
   constexpr Index wave = 4, usualSkew = 24;
   Caches cache = caches();
   Index reach = std::max(plan.axes[0].reach, plan.axes[1].reach);
-  const abi::Field &user = *program.fields[program.sweeps->accesses->role];
+  const abi::Field &user = *program.fields[chainAccess(*program.sweeps, true).role];
   // Much of the gain is alignment. If the user's rows have that too, the copies pay only later.
   Index fewestStages = user.dimensions[1].stride % lineBytes == 0 ? usualSkew : 6;
   Index pointBytes = std::max(grid.pointBytes - user.cellBytes, user.cellBytes);

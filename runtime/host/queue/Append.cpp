@@ -175,6 +175,15 @@ bool Band::append(const Queue &queue, const Program &program, const Sweep &sweep
   if (!buffers.index(queue) || !addKind(kind, stage))
     return false;
 
+  if (stageCount == 0 && program.windows) {
+    Sweep *own = make<Sweep>(1);
+    auto *ownAccesses = make<Access>(sweep.accessCount);
+    if (!ownAccesses)
+      return false;
+    *own = sweep, own->accesses = ownAccesses;
+    std::copy_n(sweep.accesses, sweep.accessCount, ownAccesses);
+    chain = program, chain.sweeps = own;
+  }
   skew(stage);
   ++stageCount;
   wideStages += isWide(program, sweep);

@@ -50,6 +50,8 @@ public:
 
   const Index rank;
   Index stageCount = 0, wideStages = 0, islandCount = 0;
+  /// Whether this band, or an earlier one of its loop, has cut across the rows of a volume.
+  bool cutsRows = false;
   Buffers buffers;
   /// For the summary, in nanoseconds.
   bool isTimed = false;
@@ -86,6 +88,9 @@ private:
   void runOutside(const Stage &stage, Box box, Range among, Call &call) const;
   void runPoints(const Stage &stage, const Box &box, Call &call) const;
 
+  /// False, having run nothing, unless the stages are a chain that is best run in a ring.
+  bool runInRing() const;
+
   Stage stages[mostStages];
   /// With their accesses in the buffers' coordinates. `order` lists them as they come in a step.
   Sweep kinds[mostStages];
@@ -99,6 +104,8 @@ private:
   bool wraps = false;
   Index threads = 1;
   const Team *(*team)() = nullptr;
+  /// The first stage as its kernel describes it, if that has a ring.
+  Program chain{};
 
   Island islands[mostIslands];
   /// The stages before this one have run all islands, and the others none.

@@ -63,12 +63,12 @@ static bool locate(const abi::Field &field, const abi::Field &known, Index *shif
     if (field.dimensions[dim].stride != stride || stride <= 0)
       return false;
     // A whole row more is as many columns less. Take the reading that best aligns the middles.
-    Index middles = 0;
+    Index twiceMiddles = 0;
     for (Index inner = dim + 1; dim >= field.tables && inner < field.rank; ++inner)
-      middles += (other[inner].begin + other[inner].end - own[inner].begin - own[inner].end) / 2 *
-                 known.dimensions[inner].stride;
+      twiceMiddles += (other[inner].begin + other[inner].end - own[inner].begin - own[inner].end) *
+                      known.dimensions[inner].stride;
     bool isRounded = dim >= field.tables && dim + 1 < field.rank;
-    shift[dim] = floorDiv(distance - middles + (isRounded ? stride / 2 : 0), stride);
+    shift[dim] = floorDiv(2 * distance - twiceMiddles + (isRounded ? stride : 0), 2 * stride);
     distance -= shift[dim] * stride;
     if (dim == 0 && ((own[0] + shift[0]) & other[0]).empty())
       return false;

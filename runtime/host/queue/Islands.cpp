@@ -16,7 +16,8 @@ constexpr Index shallow = 8;
 /// A deeper band saves traffic, and has thicker islands. The best skew grows with the square root
 /// of the reach. It must not depend on the extents, since ranks of any size must agree on it.
 Index Band::plannedSkew() const {
-  constexpr Index forReachOfOne[maxRank] = {128, 32, 8};
+  // The ends of rows cost several times as much as other cells, and a volume has many.
+  const Index forReachOfOne[maxRank] = {128, 32, cutsRows ? 8 : 16};
   Index skew = settings().depth ? settings().depth : forReachOfOne[rank - 1];
   return reach < 2 ? skew : reach < 4 ? skew * 3 / 2 : skew * 2;
 }
@@ -78,7 +79,9 @@ bool Band::settle(const Buffer &buffer, const Box &cells, bool writes) {
         (buffers.bytes < shareOfThird(caches(), threads) * threads && !settings().eager))
       return false;
     // It is made wide enough for the stages that are still to come.
-    Index dim = dimensionToCut(cells), room = plannedSkew() - deepest[dim];
+    Index dim = dimensionToCut(cells);
+    cutsRows |= dim == maxRank - 1;
+    Index room = std::max<Index>(plannedSkew() - deepest[dim], 0);
     Island island{dim, needed(dim) + Range{-room, room + 1}};
     if (cells[dim].begin - hull[dim].begin < shallow && cells[dim].end < hull[dim].end - shallow)
       island.range.begin = -far;

@@ -55,6 +55,7 @@ void flush(Queue &queue, const char *place) {
   queue.merit = std::min(queue.merit + band->wideStages - 2, mostMerit);
   if (queue.merit < leastMerit && !settings().eager)
     queue.isActive = false;
+  queue.cutsRows = band->cutsRows;
   queue.pending = nullptr;
   band->~OpenBand();
   std::free(band);
@@ -89,6 +90,7 @@ bool append(Queue &queue, const Program &program, const Sweep &sweep) {
     if (!memory)
       return false;
     queue.pending = new (memory) OpenBand({touch, flush, copy}, sweep.rank);
+    bandOf(queue)->cutsRows = queue.cutsRows;
     bandOf(queue)->isTimed = logSetting() == Log::Summary;
     if (!bandOf(queue)->append(queue, program, sweep)) {
       flush(queue, place);
@@ -173,8 +175,8 @@ void touchCellsOf(Queue &queue, const Program &program, const Sweep &sweep) {
 }
 
 bool mayWait(const Program &program) {
-  // A window serves one kernel better than tiles would serve several.
-  return program.stateCount == 0 && !program.windows;
+  // Diagonals serve one kernel better than tiles would serve several.
+  return program.stateCount == 0 && program.shear == 0;
 }
 
 } // namespace

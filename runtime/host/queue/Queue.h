@@ -63,6 +63,8 @@ struct Queue {
   /// The wide stages so far, and how many make a band once that is known. Ranks that run the same
   /// sweeps thus end their bands together, whatever else has made one of them flush.
   Index stages, stagesInBand;
+  /// See `Band::cutsRows`.
+  Index cutsRows;
   /// The frame that holds the loop.
   const char *frameBottom, *frameTop;
 

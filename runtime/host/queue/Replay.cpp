@@ -11,6 +11,8 @@
 namespace tessera::host {
 
 void Band::run() const {
+  if (runInRing())
+    return;
   Call direct{.prefetch = noPrefetch()};
   auto runOneByOne = [&](const Stage *first) {
     for (const Stage &stage : std::span(first, stages + stageCount))
