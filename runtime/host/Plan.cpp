@@ -41,11 +41,9 @@ static void planPlane(const Grid &grid, Caches cache, Index threads, Plan &plan)
     lanes = std::max(lanes, sweep.lanes);
   plan.sizes[1] = cache.first * 7 / 8 / cellsOfColumn;
   Index bandBytes = cache.second * 7 / 16;
-  if (stages < 8 || isBoundByArithmetic(grid)) {
+  if (stages < 8 || isBoundByArithmetic(grid) || plan.sizes[1] < 16 * lanes) {
     plan.sizes[1] = cache.second / 2 / cellsOfColumn + 1;
     bandBytes = shareOfThird(cache, threads) / 2;
-  } else if (plan.sizes[1] < 16 * lanes) {
-    plan.sizes[1] = cache.second / 8 / cellsOfColumn + 1;
   }
   Index width = std::min(plan.sizes[1], plan.axes[1].extent.size());
   Index rowsInCache = bandBytes / (width * grid.pointBytes);
