@@ -2,8 +2,10 @@
 
 #include "runtime/host/Run.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -11,7 +13,19 @@ namespace tessera::host {
 
 constexpr Index kilobyte = 1024, megabyte = 1024 * kilobyte;
 
-Caches caches() {
+/// Launchers say this in the environment, so no call of MPI is needed.
+static Index firstOf(std::initializer_list<const char *> variables, Index otherwise) {
+  for (const char *name : variables)
+    if (const char *text = std::getenv(name))
+      return std::atol(text);
+  return otherwise;
+}
+
+Index mpiRank() { return firstOf({"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"}, -1); }
+
+static Caches findCaches() {
+  Index ranks =
+      firstOf({"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "SLURM_NTASKS_PER_NODE"}, 1);
   // The C library answers zero where it doesn't know, as on most Arm machines.
   auto size = [](int name, Index typical) {
     int saved = errno;
@@ -20,7 +34,14 @@ Caches caches() {
     return bytes > 0 ? bytes : typical;
   };
   return {size(_SC_LEVEL1_DCACHE_SIZE, 32 * kilobyte), size(_SC_LEVEL2_CACHE_SIZE, 512 * kilobyte),
-          size(_SC_LEVEL3_CACHE_SIZE, 16 * megabyte)};
+          size(_SC_LEVEL3_CACHE_SIZE, 16 * megabyte) / std::max<Index>(ranks, 1)};
+}
+
+Caches caches() {
+  static Caches known;
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, [] { known = findCaches(); });
+  return known;
 }
 
 Scratch::~Scratch() { std::free(block); }

@@ -7,11 +7,14 @@ namespace tessera::host {
 
 constexpr Index lineBytes = 64;
 
-/// In bytes. The first two are each core's own.
+/// In bytes. The first two are each core's own, and the third is this rank's share.
 struct Caches {
   Index first, second, third;
 };
 Caches caches();
+
+/// Negative if the program was not started by an MPI launcher.
+Index mpiRank();
 
 /// Uninitialised memory that starts on a cache line.
 class Scratch {

@@ -1,5 +1,7 @@
 #include "runtime/host/Summary.h"
 
+#include "runtime/host/Machine.h"
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -56,6 +58,7 @@ void printSummary() {
   heading.add("tessera: %-*s  %-*s     calls fallbacks  checks ms  sweeps ms  original ms",
               nameWidth, "kernel", placeWidth, "place");
   heading.print();
+  Index rank = mpiRank();
   for (const Tally *row = rows; row; row = row->next) {
     Line line;
     line.add("tessera: %-*s  %-*s %9ld %9ld", nameWidth, row->name, placeWidth, row->place,
@@ -63,6 +66,8 @@ void printSummary() {
     for (auto [time, width] :
          {std::pair(row->inChecks, 7), {row->inSweeps, 7}, {row->inOriginal, 9}})
       line.add(" %*ld.%02ld", width, time / 1'000'000, time / 10'000 % 100);
+    if (rank >= 0)
+      line.remark().add("rank %ld", rank);
     addRemarks(line, *row);
     line.print();
   }
