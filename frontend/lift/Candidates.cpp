@@ -78,6 +78,38 @@ bool isStencil(const Plan &plan) {
   });
 }
 
+bool mayWaitBesideStencils(const Plan &plan) {
+  constexpr int64_t longRow = 1 << 12;
+  auto isWide = [&](const Sweep &sweep) {
+    // A serial loop along one row is most likely at a boundary.
+    auto coversRows = [&](Ex counter) {
+      Polynomial extent = plan.extents.lookup(counter);
+      return extent.degree() > 1 || extent.constant().value_or(0) >= longRow;
+    };
+    return !isSmallBlock(plan, sweep) &&
+           (sweep.dimensions.size() > 1 || sweep.isShared ||
+            any_of(sweep.counters(), coversRows)) &&
+           any_of(sweep.accesses, [](const Access &access) {
+             return access.writes() && (access.isMove || access.field->cell->isFloatingPointTy());
+           });
+  };
+  return !plan.step && any_of(plan.sweeps, isWide) && all_of(plan.sweeps, [](const Sweep &sweep) {
+    return sweep.carried.empty() && (!sweep.ordered || sweep.dimensions.empty());
+  });
+}
+
+bool handsOnGrids(Trace &trace) {
+  bool handsOn = false;
+  forEachStatement(trace.body, [&](const Statement &statement) {
+    const CallBase *call = statement.kind == Statement::Opaque ? statement.origin : nullptr;
+    handsOn |=
+        call && (call->getType()->isVoidTy() || any_of(call->args(), [](const Use &argument) {
+                   return argument->getType()->isPointerTy() && !isa<Constant>(argument);
+                 }));
+  });
+  return handsOn && !looksLikeStencil(trace);
+}
+
 bool isOneRow(const Plan &plan) {
   return !plan.step &&
          all_of(plan.sweeps, [](const Sweep &sweep) { return sweep.dimensions.size() < 2; });

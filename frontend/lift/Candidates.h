@@ -26,6 +26,12 @@ private:
 /// Whether some sweep uses cells at different offsets from its point, in more than a small block.
 bool isStencil(const Plan &plan);
 
+/// Whether a plan that uses no neighbours still covers a grid, and may run in any order.
+bool mayWaitBesideStencils(const Plan &plan);
+
+/// Whether code that has opaque calls is no sweep itself, and may leave its grids to them.
+bool handsOnGrids(Trace &trace);
+
 /// Whether the plan has neither a time loop nor a sweep of several dimensions.
 bool isOneRow(const Plan &plan);
 

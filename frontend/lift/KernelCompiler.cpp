@@ -164,7 +164,10 @@ KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan
     spec.verifyWithin = spec.isWafer || mayRegroup(plan) ? regroupedTolerance : 0;
   emitEntry(region, plan, spec);
   ++compilation.kernels;
-  lastUser = &region.function();
+  needsRuntime = true;
+  hasWaiters |= compilation.twins.makesTwins && !plan.step;
+  if (spec.isPointwise)
+    summary += "; only where it can wait beside stencils";
   diagnostics.report(
       Severity::Remark, region.where,
       formatv("took '{0}' for {1}: {2}; {3}", spec.name, options.target, describe(plan), summary));
@@ -172,7 +175,7 @@ KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan
 }
 
 void KernelCompiler::finish() {
-  if (lastUser)
+  if (needsRuntime)
     host::linkHostSupport(module);
 }
 

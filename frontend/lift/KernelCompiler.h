@@ -24,6 +24,8 @@ public:
   };
   /// `spec` has the name and what is known of the region.
   Outcome compile(const Region &region, Plan &plan, EntrySpec spec);
+  /// Whether the sweeps of some kernel so far may go to a queue.
+  bool hasKernelsThatWait() const { return hasWaiters; }
   /// Call it after the last kernel.
   void finish();
 
@@ -32,7 +34,7 @@ private:
   llvm::Module &module;
   /// Made for the first kernel, since files without any should not pay for it.
   std::unique_ptr<mlir::MLIRContext> context;
-  llvm::Function *lastUser = nullptr;
+  bool needsRuntime = false, hasWaiters = false;
   OutFolder folders;
 };
 

@@ -34,6 +34,8 @@ struct Request {
   bool skipsRows = false;
   /// The refusal of a loop further out has been reported, and most likely had the same cause.
   bool isQuiet = false;
+  /// The code is known to use no neighbours, and is wanted for the queue's sake.
+  bool isPointwise = false;
 };
 
 /// What came of trying some code, whole or piece by piece.
@@ -43,6 +45,8 @@ struct Outcome {
   bool hasKernel = false;
   /// The user has been told why some of it was not taken.
   bool isExplained = false;
+  /// It is one sweep, not taken, that could wait in a queue beside stencils.
+  bool isPointwise = false;
 
   Outcome operator|(Outcome other) const {
     return {isRelevant || other.isRelevant, hasKernel || other.hasKernel,
@@ -90,6 +94,12 @@ public:
   FunctionLifter(Compilation &compilation, KernelCompiler &compiler, Function &function)
       : compilation(compilation), compiler(compiler), function(function) {}
 
+  /// Takes one of `pointwise`.
+  void liftPointwise(Unit unit) { lift(unit, {.isQuiet = true, .isPointwise = true}); }
+
+  /// The sweeps that were left alone only because they use no neighbours.
+  SmallVector<Unit> pointwise;
+
   void liftWhole() {
     Request request{userNameOf(function), true};
     Attempt whole = attempt(Region::ofFunction(function), request);
@@ -119,13 +129,17 @@ private:
   struct Attempt {
     Place where;
     std::unique_ptr<Trace> trace;
-    bool isUnwanted = false, isTaken = false;
+    bool isUnwanted = false, isTaken = false, isPointwise = false;
     /// It is past a limit, and made of arithmetic as a large stencil is.
     bool isLargeFormula = false;
+    /// It is refused for calls that may well lead to the sweeps.
+    bool handsOnGrids = false;
 
     const std::optional<Refusal> &refusal() const { return trace->verdict.refusal; }
     bool isRefusedAs(Refusal::Reason reason) const { return refusal()->reason == reason; }
-    Outcome outcome() const { return {.isRelevant = true, .hasKernel = isTaken}; }
+    Outcome outcome() const {
+      return {.isRelevant = true, .hasKernel = isTaken, .isPointwise = isPointwise};
+    }
   };
 
   bool liftLoop(Marks::Loop mark, const Request &request) {
@@ -221,7 +235,8 @@ private:
       trace.verdict.refuse(Refusal::Instrumented, region.where);
       return result;
     }
-    EntrySpec spec{request.name, request.isMarked};
+    EntrySpec spec{
+        .name = request.name, .isMarked = request.isMarked, .isPointwise = request.isPointwise};
     {
       PrivateCopy copy(region, trace.verdict);
       if (compilation.options.dumps("prepared"))
@@ -238,6 +253,7 @@ private:
                                std::to_string(ExprPool::mostSteps) + " cases of its conditions"};
     trace.pool.endBudget();
     if (result.refusal()) {
+      result.handsOnGrids = result.isRefusedAs(Refusal::OpaqueCall) && handsOnGrids(trace);
       result.isLargeFormula =
           result.isRefusedAs(Refusal::TooLarge) && sieve.isFormula(region.blocks.getArrayRef());
       return result;
@@ -246,6 +262,7 @@ private:
       print(*compilation.dumpTo, plan);
     result.isUnwanted =
         (request.onlyStencils && !isStencil(plan)) || (request.skipsRows && isOneRow(plan));
+    result.isPointwise = result.isUnwanted && !request.skipsRows && mayWaitBesideStencils(plan);
     if (result.isUnwanted)
       return result;
     if (spec.name.empty())
@@ -269,6 +286,13 @@ private:
     const Refusal &refusal = *attempt.refusal();
     if (request.isQuiet)
       return {.isRelevant = true};
+    if (request.isMarked && compilation.twins.makesTwins && !compilation.observer &&
+        attempt.handsOnGrids && consequence.isTriviallyEmpty()) {
+      compilation.diagnostics.report(
+          Severity::Remark, attempt.where,
+          "the sweeps that this calls will share time tiles, if their files have marks or 'auto'");
+      return {.isRelevant = true};
+    }
     Severity severity = Severity::Missed;
     if (request.isMarked && consequence.isTriviallyEmpty())
       severity = compilation.options.targetsWafer() ? Severity::Error : Severity::Warning;
@@ -304,7 +328,18 @@ private:
   Outcome lift(Unit unit, const Request &request) {
     tried.insert(unit);
     auto *header = dyn_cast<BasicBlock>(unit);
-    return header ? liftLoopAt(*header, request) : liftCall(cast<CallBase>(*unit), request);
+    Outcome outcome =
+        header ? liftLoopAt(*header, request) : liftCall(cast<CallBase>(*unit), request);
+    if (outcome.isPointwise && mayRepeat(unit))
+      pointwise.push_back(unit);
+    return outcome;
+  }
+
+  bool mayRepeat(Unit unit) {
+    refresh();
+    auto *header = dyn_cast<BasicBlock>(unit);
+    return function.getName() != "main" ||
+           loops.getLoopDepth(header ? header : cast<CallBase>(unit)->getParent()) > bool(header);
   }
 
   Outcome liftCall(CallBase &call, const Request &request) {
@@ -374,9 +409,10 @@ private:
       return pieces;
     bool isOpaque = whole.isRefusedAs(Refusal::OpaqueCall);
     if (pieces.hasKernel && (isOpaque || whole.isRefusedAs(Refusal::NestedTimeLoops)))
-      return pieces | report(whole, request,
-                             "the sweeps are taken one step at a time, with no reuse of the cache "
-                             "between steps");
+      return pieces |
+             report(whole, request,
+                    "the sweeps are taken one step at a time, and wait in a queue for their "
+                    "time tiles");
     // A lone loop of calls beside the marked code's main piece is most likely its output.
     Request audience = request;
     audience.isMarked &= !request.name.empty() || !isOpaque || whole.trace->loops.size() > 1;
@@ -473,6 +509,9 @@ public:
     for (Function *function : reverse(order))
       if (const auto *found = marks.find(function); found != marks.end())
         liftFunction(*function, found->second);
+    // In a file without stencils they would cost more to compile than they are likely to gain.
+    for (auto [function, unit] : compiler.hasKernelsThatWait() ? pointwise : decltype(pointwise)())
+      FunctionLifter(compilation, compiler, *function).liftPointwise(unit);
     compiler.finish();
   }
 
@@ -497,12 +536,15 @@ private:
         lifter.reportMissing(loop);
     if (marks.candidate && !marks.whole)
       lifter.liftUnmarked();
+    for (Unit unit : lifter.pointwise)
+      pointwise.emplace_back(&function, unit);
   }
 
   Compilation &compilation;
   KernelCompiler compiler;
   SmallPtrSet<Function *, 32> visited;
   std::vector<Function *> order;
+  std::vector<std::pair<Function *, Unit>> pointwise;
 };
 
 } // namespace

@@ -30,7 +30,14 @@ SideExits findSideExits(llvm::Loop &loop, const DominatorTree &dominators, Trace
         return;
       calls.insert(statement.origin);
       guards = trace.pool.either(guards, top.condition);
-      if (trace.pool.implies(goesOn, top.condition))
+      // An exchange under a test for a neighbour is made on every step, wherever there is one.
+      bool isExchange =
+          StringRef(statement.reason).contains("MPI_") &&
+          trace.pool.implies(
+              trace.pool.both(goesOn,
+                              trace.pool.project(top.condition, std::mem_fn(&Expr::isInvariant))),
+              top.condition);
+      if (trace.pool.implies(goesOn, top.condition) || isExchange)
         alwaysOpaque.insert(statement.origin);
     });
   if (!alwaysOpaque.empty())

@@ -12,6 +12,8 @@ constexpr llvm::StringLiteral function = "tessera.stencil";
 constexpr llvm::StringLiteral loop = "tessera.loop:";
 /// On each function of the user's own, under the `auto` option.
 constexpr llvm::StringLiteral candidate = "tessera.auto";
+/// On a function that touches no grid, and on that function in LLVM IR.
+constexpr llvm::StringLiteral noGrid = "tessera.no-grid";
 /// On a local variable, followed by its name.
 constexpr llvm::StringLiteral name = "tessera.name:";
 

@@ -72,6 +72,31 @@ struct StencilAttribute : ParsedAttrInfo {
 const ParsedAttrInfoRegistry::Add<StencilAttribute> registration("tessera-stencil",
                                                                  "Marks a function as a stencil");
 
+struct NoGridAttribute : ParsedAttrInfo {
+  NoGridAttribute() {
+    static constexpr Spelling spellings[] = {{ParsedAttr::AS_GNU, "tessera_no_grid"},
+                                             {ParsedAttr::AS_CXX11, "tessera::no_grid"},
+                                             {ParsedAttr::AS_C23, "tessera::no_grid"}};
+    Spellings = spellings;
+  }
+
+  bool diagAppertainsToDecl(Sema &sema, const ParsedAttr &attr, const Decl *decl) const override {
+    if (!isa<FunctionDecl>(decl))
+      sema.Diag(attr.getLoc(), sema.getDiagnostics().getCustomDiagID(DiagnosticsEngine::Error,
+                                                                     "%0 marks a function"))
+          << attr;
+    return isa<FunctionDecl>(decl);
+  }
+
+  AttrHandling handleDeclAttribute(Sema &, Decl *decl, const ParsedAttr &) const override {
+    annotate(*decl, annotation::noGrid);
+    return AttributeApplied;
+  }
+};
+
+const ParsedAttrInfoRegistry::Add<NoGridAttribute>
+    noGridRegistration("tessera-no-grid", "Declares that a function touches no grid");
+
 struct Pragma {
   SourceLocation where;
   bool isResolved = false;

@@ -45,6 +45,10 @@ static bool takeMark(MapVector<Function *, Marks> &marks, Constant &row) {
     return marks[function].whole = true;
   if (text == annotation::candidate)
     return marks[function].candidate = true;
+  if (text == annotation::noGrid) {
+    function->addFnAttr(annotation::noGrid);
+    return true;
+  }
   if (!text.consume_front(annotation::loop))
     return false;
   Marks::Loop &loop = marks[function].loops.emplace_back();
@@ -64,7 +68,7 @@ MapVector<Function *, Marks> takeMarks(Module &module) {
   for (Value *row : table->getInitializer()->operand_values())
     if (!takeMark(marks, *cast<Constant>(row)))
       others.push_back(cast<Constant>(row));
-  if (marks.empty())
+  if (others.size() == table->getInitializer()->getNumOperands())
     return marks;
   if (!others.empty())
     table->replaceInitializer(

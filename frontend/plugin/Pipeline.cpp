@@ -102,11 +102,9 @@ void transform(Compilation &compilation, Module &module) {
   marks.remove_if([&](const auto &entry) { return !survivors[entry.first]; });
   liftStencils(compilation, module, marks);
 
-  const Options &options = compilation.options;
   compilation.hasStencilMarks = !marks.empty();
   compilation.twins.isMarked =
       any_of(marks.values(), [](const Marks &mark) { return mark.whole || !mark.loops.empty(); });
-  compilation.twins.makesTwins &= !options.targetsWafer() && !options.verify;
   // Twins name their lines too.
   if (compilation.addedLocations && !compilation.hasStencilMarks)
     removeLocations(module);

@@ -75,8 +75,10 @@ std::unique_ptr<ASTConsumer> attach(const std::shared_ptr<Compilation> &compilat
     codegen.setDebugInfo(llvm::codegenoptions::LocTrackingOnly);
     compilation->addedLocations = true;
   }
-  // Sanitizers and profiles are to see the user's own code.
-  compilation->twins.makesTwins = compiler.getLangOpts().Sanitize.empty() &&
+  // Sanitizers, profiles and `verify` are to see the user's own code.
+  compilation->twins.makesTwins = !compilation->options.targetsWafer() &&
+                                  !compilation->options.verify &&
+                                  compiler.getLangOpts().Sanitize.empty() &&
                                   !codegen.hasProfileClangInstr() && !codegen.hasProfileIRInstr() &&
                                   codegen.CoverageNotesFile.empty() && !codegen.InstrumentFunctions;
   compilation->twins.hasVectorMaths = codegen.getVecLib() != llvm::driver::VectorLibrary::NoLibrary;

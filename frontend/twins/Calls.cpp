@@ -1,6 +1,7 @@
 #include "frontend/twins/Calls.h"
 
 #include "backend-llvm/HostBackend.h"
+#include "frontend/marks/Annotations.h"
 #include "frontend/twins/Library.h"
 #include "frontend/twins/Mpi.h"
 
@@ -72,9 +73,11 @@ Effect effectOf(const Instruction &instruction, const Request &request) {
     return Effect::Flushes;
   if (!callee)
     return isa<Constant>(call->getCalledOperand()) ? Effect::Flushes : Effect::Forwards;
+  if (callee->hasFnAttribute(annotation::noGrid))
+    return Effect::Harmless;
   if (!callee->isDeclarationForLinker())
     return Effect::Forwards;
-  if (callee->hasFnAttribute(noGridAttribute) || isHarmless(*call) || isMessageCall(*call, request))
+  if (isHarmless(*call) || isMessageCall(*call, request))
     return Effect::Harmless;
   return isInLibrary(*callee) ? Effect::Flushes : Effect::Forwards;
 }

@@ -65,7 +65,23 @@ static void answerKernels(Scope &scope) {
       scope.blocks.insert(cast<BasicBlock>(block));
 }
 
+/// The optimiser has done this, unless it has yet to run, as under -save-temps.
+static void inlineQuestions(Module &module) {
+  SmallSetVector<Function *, 4> askers;
+  if (Function *marker = module.getFunction(host::queueMarker))
+    for (User *user : marker->users())
+      if (Function *asker = cast<Instruction>(user)->getFunction();
+          asker->hasFnAttribute(host::runtimeAttribute))
+        askers.insert(asker);
+  for (Function *asker : askers)
+    for (User *user : to_vector(asker->users())) {
+      InlineFunctionInfo info;
+      InlineFunction(*cast<CallBase>(user), info);
+    }
+}
+
 void makeTwins(Module &module, const Request &request) {
+  inlineQuestions(module);
   const Triple &target = module.getTargetTriple();
   bool isSupported =
       target.isOSLinux() && target.isArch64Bit() && (target.isX86() || target.isAArch64());

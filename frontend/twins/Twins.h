@@ -12,9 +12,6 @@ class Module;
 
 namespace tessera::twins {
 
-/// On a function that the user has declared to touch no grid.
-constexpr llvm::StringLiteral noGridAttribute = "tessera-no-grid";
-
 struct Request {
   /// If not, kernels only learn that there is no queue.
   bool makesTwins = false;
