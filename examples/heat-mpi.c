@@ -3,7 +3,7 @@
 //   OMPI_CC=clang-22 mpicc -O3 -march=native -fplugin=tessera heat-mpi.c -o heat-mpi
 //   mpirun -n 2 ./heat-mpi 2000 100
 //
-// The exchange of ghost rows stays where it is, and the sweep between exchanges is a kernel.
+// The exchange of ghost rows stays where it is, and the rest of each strip runs in time tiles.
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
