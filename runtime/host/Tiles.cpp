@@ -75,13 +75,16 @@ bool Tiles::allocate(Index mostSteps) {
   progressCount = 4 * threads;
   Index progressBytes = progressCount * Index(sizeof(Progress));
   partialBytes = roundUp(mostSteps * program.stateCount * Index(sizeof(Slot)), 2 * lineBytes);
-  threadBytes = partialBytes +
-                roundUp(roundUp(plan.windowBytes, lineBytes) + sizeof(Prefetcher), 2 * lineBytes);
-  char *block = scratch.allocate(progressBytes + threads * threadBytes);
+  // Which thread runs a task depends on timing, and the rounding of a sum must not.
+  partialCount = threads > 1 && program.stateCount > 0 ? tasksInBand : 1;
+  threadBytes = roundUp(roundUp(plan.windowBytes, lineBytes) + sizeof(Prefetcher), 2 * lineBytes);
+  char *block =
+      scratch.allocate(progressBytes + threads * threadBytes + partialCount * partialBytes);
   if (!block)
     return false;
   progress = reinterpret_cast<Progress *>(block);
   threadScratch = block + progressBytes;
+  partials = threadScratch + threads * threadBytes;
   if (settings().show)
     show();
   return true;
@@ -161,8 +164,7 @@ void Tiles::work(void *context, Index thread, Index) {
   auto &self = *static_cast<Tiles *>(context);
   const Plan &plan = self.plan;
   const Axis &first = plan.axes[0];
-  Slot *partials = self.partialsOf(thread);
-  char *window = reinterpret_cast<char *>(partials) + self.partialBytes;
+  char *window = self.threadScratch + thread * self.threadBytes;
   // Its list would fill half of a small stack.
   Prefetcher &prefetcher = *new (window + roundUp(plan.windowBytes, lineBytes)) Prefetcher;
   for (;;) {
@@ -181,7 +183,8 @@ void Tiles::work(void *context, Index thread, Index) {
                                 : Range{chunk.begin, chunk.end + (isLast ? self.spread[0] : 0)};
     Wave wave{self,
               prefetcher,
-              partials + (steps.begin - self.steps.begin) * self.program.stateCount,
+              self.partialsOf(task.number % self.partialCount) +
+                  (steps.begin - self.steps.begin) * self.program.stateCount,
               window,
               steps,
               self.steps.end - steps.end,
@@ -208,9 +211,9 @@ void Tiles::work(void *context, Index thread, Index) {
 }
 
 void Tiles::clearPartials(Index stepCount) const {
-  for (Index thread = 0; thread < threads; ++thread)
+  for (Index part = 0; part < partialCount; ++part)
     for (Index slot = 0; slot < stepCount * program.stateCount; ++slot)
-      partialsOf(thread)[slot] = program.identities[slot % program.stateCount];
+      partialsOf(part)[slot] = program.identities[slot % program.stateCount];
 }
 
 void Tiles::run(Range stepsToRun) {
@@ -232,8 +235,8 @@ Index Tiles::advance(const Program &whole, Range stepsRun) const {
       if (!sweep.start)
         continue;
       sweep.start(&call);
-      for (Index thread = 0; thread < threads && !sweep.isOccasional; ++thread) {
-        call.accumulators = partialsOf(thread) + (step - stepsRun.begin) * whole.stateCount;
+      for (Index part = 0; part < partialCount && !sweep.isOccasional; ++part) {
+        call.accumulators = partialsOf(part) + (step - stepsRun.begin) * whole.stateCount;
         sweep.merge(&call);
       }
     }

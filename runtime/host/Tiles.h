@@ -23,7 +23,7 @@ class Tiles;
 
 struct Wave {
   const Tiles &tiles;
-  /// The thread's own.
+  /// The thread's own, or the task's.
   Prefetcher &prefetcher;
   Slot *partials;
   char *window;
@@ -53,9 +53,10 @@ public:
 
   /// Forgets the parts of the reductions. `run` does so itself.
   void clearPartials(Index steps) const;
-  /// `stateCount` slots for each step of a run.
-  Slot *partialsOf(Index thread) const {
-    return reinterpret_cast<Slot *>(threadScratch + thread * threadBytes);
+  /// `stateCount` slots for each step of a run. With several threads, each task of a band has its
+  /// own.
+  Slot *partialsOf(Index part) const {
+    return reinterpret_cast<Slot *>(partials + part * partialBytes);
   }
 
   const Program &program;
@@ -80,8 +81,8 @@ private:
 
   Index threads;
   Scratch tables, scratch;
-  char *threadScratch = nullptr;
-  Index threadBytes = 0, partialBytes = 0;
+  char *threadScratch = nullptr, *partials = nullptr;
+  Index threadBytes = 0, partialBytes = 0, partialCount = 1;
 
   /// For each axis: the greatest shift, and the greatest sum of a shift and a lead.
   Index spread[maxRank] = {}, growth[maxRank] = {};
