@@ -175,7 +175,8 @@ void linkHostSupport(Module &module) {
       function->addFnAttr(runtimeAttribute);
     else
       cast<GlobalVariable>(object).addAttribute(runtimeAttribute);
-    if (object.hasLocalLinkage())
+    // Code that is inlined in one object and shared from another must find the same variables.
+    if (object.hasLocalLinkage() && (function || cast<GlobalVariable>(object).isConstant()))
       continue;
     // The user's own copy of an inline function of the C++ library stays the user's.
     std::string name = (object.getName() + "." + runtimeEdition()).str();
@@ -187,10 +188,10 @@ void linkHostSupport(Module &module) {
         wanted->setName(name);
     }
     object.setName(name);
-    if (!object.hasWeakLinkage())
+    if (!object.hasWeakLinkage()) {
+      object.setLinkage(GlobalValue::LinkOnceODRLinkage);
       object.setVisibility(GlobalValue::HiddenVisibility);
-    object.setLinkage(object.hasWeakLinkage() ? GlobalValue::WeakAnyLinkage
-                                              : GlobalValue::LinkOnceODRLinkage);
+    }
     object.setComdat(support->getOrInsertComdat(name));
   }
   if (Linker::linkModules(module, std::move(support), Linker::LinkOnlyNeeded))
