@@ -284,6 +284,7 @@ private:
 
     state = records(outliner.state.size() * sizeof(Slot));
     Value identities = records(outliner.state.size() * sizeof(Slot));
+    bool regroups = false;
     for (Value value : outliner.state) {
       size_t slot = outliner.stateOffset(value);
       if (auto carried = dyn_cast<BlockArgument>(value)) {
@@ -292,9 +293,12 @@ private:
       }
       put(state, slot, zero(value.getType()));
       if (std::optional<stencil::Reduction> kind = stencil::matchReduction(
-              value.getDefiningOp<SweepOp>(), cast<OpResult>(value).getResultNumber()))
+              value.getDefiningOp<SweepOp>(), cast<OpResult>(value).getResultNumber())) {
         put(identities, slot, constant(stencil::identityOf(*kind, value.getType())));
+        regroups |= kind == stencil::Reduction::Add && isa<FloatType>(value.getType());
+      }
     }
+    put(program, offsetof(Program, regroups), regroups);
     put(program, offsetof(Program, state), state);
     put(program, offsetof(Program, identities), identities);
     put(program, offsetof(Program, stateCount), outliner.state.size());

@@ -3,6 +3,7 @@
 
 #include "runtime/host/Settings.h"
 #include "runtime/host/Summary.h"
+#include "runtime/host/queue/Queue.h"
 
 #include <algorithm>
 #include <bit>
@@ -44,6 +45,11 @@ int64_t patienceFor(const Site &site, int64_t work, int64_t steps) {
     turn = contest.next(patienceFor(site, work, steps));
   Log log = logSetting();
   int route = turn.isOriginal ? Route::original : 0;
+  // A wide sweep that loses alone may still win in time tiles.
+  if (turn.isOriginal && steps == 1 && work >= fewestPointsToWait) {
+    __atomic_fetch_add(&tesseraQueueChances, 1, __ATOMIC_RELAXED);
+    turn.isFinal = false;
+  }
   if (log != Log::EachCall && log != Log::Summary && !turn.isTimed) {
     if (turn.isFinal)
       __atomic_store_n(&site.shortcuts[sizeClass], route | isKnown, __ATOMIC_RELAXED);

@@ -159,6 +159,8 @@ struct Program {
   /// What an accumulator starts from, when it holds a part of a reduction.
   const Slot *identities;
   Index stateCount;
+  /// Whether it has a floating sum whose rounding depends on the schedule.
+  Index regroups;
   /// Ends a step: updates the carried scalars, and says whether to go on. May be null.
   Index (*advance)(Call *);
   /// Whether `advance`, if it goes on after seeing a part of the grid, would after seeing all.

@@ -44,7 +44,10 @@ static const Buffer *modelFor(const Buffers &buffers, const Program &program, co
 }
 
 bool Band::suits(Band *band, const Program &program, const Sweep &sweep) {
-  if (sweep.rank == 0 || sweep.start || sweep.free != (1 << sweep.rank) - 1)
+  if (sweep.rank == 0)
+    return false;
+  // A sweep that needs its order would keep the other threads out of the tiles.
+  if (endsBand(sweep) && (!band || band->rank != sweep.rank || (!sweep.free && band->threads > 1)))
     return false;
   bool writesKnown = false;
   for (const Access &access : allAccessesOf(sweep)) {
@@ -135,11 +138,11 @@ bool Band::append(const Queue &queue, const Program &program, const Sweep &sweep
                   sweep.box[0], *flat);
   }
   Sweep kind = sweep;
-  kind.rank = rank, kind.free = kind.forward = (1 << rank) - 1;
+  if (flat)
+    kind.rank = rank, kind.free = kind.forward = (1 << rank) - 1, kind.prefetches = 0;
+  kind.forward |= 1; // slice after slice is the source's own order
   kind.accesses = accesses, kind.accessCount = kind.otherAccessCount = 0, kind.locate = nullptr;
   std::copy_n(box.dims, maxRank, kind.box);
-  if (flat)
-    kind.prefetches = 0;
 
   for (const Access &access : allAccessesOf(sweep)) {
     abi::Field field = *stage.fields[access.role];
@@ -184,6 +187,7 @@ bool Band::append(const Queue &queue, const Program &program, const Sweep &sweep
     std::copy_n(sweep.accesses, sweep.accessCount, ownAccesses);
     chain = program, chain.sweeps = own;
   }
+  reducing = sweep.start ? &program : nullptr;
   skew(stage);
   ++stageCount;
   wideStages += isWide(program, sweep);

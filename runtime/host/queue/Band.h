@@ -106,6 +106,8 @@ private:
   const Team *(*team)() = nullptr;
   /// The first stage as its kernel describes it, if that has a ring.
   Program chain{};
+  /// That of a last stage that has results.
+  const Program *reducing = nullptr;
 
   Island islands[mostIslands];
   /// The stages before this one have run all islands, and the others none.
@@ -118,6 +120,12 @@ private:
 
 /// Whether a sweep's arrays are too large for the caches that are near a core.
 bool isWide(const Program &program, const Sweep &sweep);
+
+/// Whether a sweep has a result, or an order of its own. It can then share the tiles of the stages
+/// before it, but not wait for more.
+inline bool endsBand(const Sweep &sweep) {
+  return sweep.start || sweep.free != (1 << sweep.rank) - 1;
+}
 
 /// All accesses of a sweep that may be queued.
 inline std::span<const Access> allAccessesOf(const Sweep &sweep) {

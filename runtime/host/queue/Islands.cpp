@@ -80,6 +80,8 @@ bool Band::settle(const Buffer &buffer, const Box &cells, bool writes) {
       return false;
     // It is made wide enough for the stages that are still to come.
     Index dim = dimensionToCut(cells);
+    if (2 * cells[dim].size() > hull[dim].size() + 2)
+      return false;
     cutsRows |= dim == maxRank - 1;
     Index room = std::max<Index>(plannedSkew() - deepest[dim], 0);
     Island island{dim, needed(dim) + Range{-room, room + 1}};
@@ -168,7 +170,7 @@ void Band::runOutside(const Stage &stage, Box box, Range among, Call &call) cons
 
 void Band::runPoints(const Stage &stage, const Box &box, Call &call) const {
   auto *run = kinds[stage.kind].run;
-  call.fields = stage.fields, call.invariants = stage.invariants, call.step = 0;
+  call.fields = stage.fields, call.invariants = stage.invariants;
   if (!stage.flat) {
     std::copy_n(box.dims, maxRank, call.box);
     return run(&call);

@@ -80,7 +80,7 @@ bool append(Queue &queue, const Program &program, const Sweep &sweep) {
   if (queue.pending && !bandOf(queue)->append(queue, program, sweep)) {
     bool isFlat = sweep.rank != bandOf(queue)->rank;
     flush(queue, place);
-    if (!wide || isFlat)
+    if (!wide || isFlat || endsBand(sweep))
       return false;
   }
   if (!queue.pending) {
@@ -111,7 +111,10 @@ bool append(Queue &queue, const Program &program, const Sweep &sweep) {
     queue.stagesInBand = band.wideStages;
   bool isDue = wide && queue.stagesInBand && queue.stages % queue.stagesInBand == 0;
   // The program's own timers must see the last band.
-  if (isDeep || isDue || band.isFull() || (queue.readsClock && queue.stepsLeft <= 0))
+  bool isLast = queue.readsClock && queue.stepsLeft <= 0;
+  if (endsBand(sweep))
+    flush(queue, place);
+  else if (isDeep || isDue || isLast || band.isFull())
     flush(queue, nullptr);
   return true;
 }
@@ -175,8 +178,9 @@ void touchCellsOf(Queue &queue, const Program &program, const Sweep &sweep) {
 }
 
 bool mayWait(const Program &program) {
-  // Diagonals serve one kernel better than tiles would serve several.
-  return program.stateCount == 0 && program.shear == 0;
+  // Diagonals serve one kernel better than tiles would serve several. A sum must round in the same
+  // way on every run, which may turn to the twin on another step.
+  return program.shear == 0 && !program.regroups;
 }
 
 } // namespace
@@ -190,9 +194,7 @@ extern "C" [[gnu::noinline]] Index tesseraQueueOrRun(const Program *program, Que
   if (program->steps <= 0)
     return 0;
   if (!queue) {
-    auto isChance = [&](const Sweep &sweep) {
-      return isWide(*program, sweep) && Band::suits(nullptr, *program, sweep);
-    };
+    auto isChance = [&](const Sweep &sweep) { return sweep.rank > 0 && isWide(*program, sweep); };
     if (mayWait(*program) && std::ranges::any_of(sweepsOf(*program), isChance))
       __atomic_fetch_add(&tesseraQueueChances, 1, __ATOMIC_RELAXED);
     return tesseraHostRun(program);
@@ -226,9 +228,8 @@ extern "C" [[gnu::noinline]] Index tesseraQueueOrRun(const Program *program, Que
 
 /// A thin loop is better left as it is, since its touches are then the closest.
 [[gnu::noinline]] static bool isWorthWaiting(const Queue &queue, Index points) {
-  constexpr Index fewestPoints = 1 << 17;
   return queue.isActive && 4 * points >= queue.mostPoints &&
-         (points >= fewestPoints || settings().eager);
+         (points >= fewestPointsToWait || settings().eager);
 }
 
 [[gnu::always_inline]] int tesseraWantsPointwise(Index points, int isParallel) {

@@ -81,6 +81,9 @@ struct Queue {
 /// Twins don't touch variables of their own, nor those of the loop's frame up to this size.
 constexpr Index smallVariable = 16 << 10;
 
+/// A smaller sweep fits in the caches.
+constexpr Index fewestPointsToWait = 1 << 17;
+
 /// Says that a function has a twin. The section `tessera_twins_EDITION` lists these.
 struct Twin {
   const void *original, *twin;

@@ -13,7 +13,9 @@ namespace tessera::host {
 void Band::run() const {
   if (runInRing())
     return;
-  Call direct{.prefetch = noPrefetch()};
+  Call direct = reducing ? callFor(*reducing, 0) : Call{.prefetch = noPrefetch()};
+  if (reducing)
+    kinds[stages[stageCount - 1].kind].start(&direct);
   auto runOneByOne = [&](const Stage *first) {
     for (const Stage &stage : std::span(first, stages + stageCount))
       runOutside(stage, boxOf(kinds[stage.kind]), {0, &stage < stages + peeled ? islandCount : 0},
@@ -50,12 +52,17 @@ void Band::run() const {
     sweep.accesses = accesses + role;
     for (Index end = role + sweep.accessCount; role < end; ++role)
       accesses[role].role = bufferCount + role;
+    // The results have been started once, and the steps that leave the sweep out merge nothing.
+    sweep.start = sweep.merge ? +[](Call *) {} : nullptr;
     sweep.run = [](Call *call) {
       const auto &[band, table] = *reinterpret_cast<const Context *>(call->invariants);
       const Stage *stage = table[call->step * band.kindCount + call->sweep];
       if (!stage)
         return;
-      Call own{.prefetch = call->prefetch};
+      // What is carried in order goes through no partial results.
+      Call own{.state = call->state,
+               .accumulators = band.kinds[stage->kind].merge ? call->accumulators : call->state,
+               .prefetch = call->prefetch};
       band.runOutside(*stage, {call->box[0], call->box[1], call->box[2]},
                       {0, stage < band.stages + band.peeled ? band.islandCount : 0}, own);
       call->prefetch = own.prefetch;
@@ -85,6 +92,9 @@ void Band::run() const {
                     .roleCount = roles,
                     .period = steps - done,
                     .invariants = reinterpret_cast<const Slot *>(&context),
+                    .state = direct.state,
+                    .identities = reducing ? reducing->identities : nullptr,
+                    .stateCount = reducing ? reducing->stateCount : 0,
                     .team = team,
                     .rank = rank};
     Grid grid(program, placements);
@@ -92,6 +102,7 @@ void Band::run() const {
     Tiles tiles(grid, plan, threads);
     if (plan.depth > 0 && tiles.allocate(plan.depth)) {
       tiles.run({0, tiles.plan.depth});
+      tiles.advance(program, {0, tiles.plan.depth});
       done += tiles.plan.depth;
     } else {
       done += runSweeps(program, threads);
