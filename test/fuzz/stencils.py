@@ -1,9 +1,11 @@
 """Compares plain builds of random stencil programs with Tessera's: bit for bit on the host, and
 within the documented bound on both wafers. docs/fuzzing.md describes the programs."""
+import copy
 import math
 import random
 import re
 import tempfile
+from itertools import zip_longest
 from pathlib import Path
 
 from campaign import (HERE, Failure, InvalidProgram, Outcome, drop_while, option_parser, require,
@@ -12,6 +14,10 @@ from generator.program import Program, file_of
 
 # Programs share a file, since starting Clang and compiling the runtime cost as much as several.
 PROGRAMS_A_FILE = 20
+# Processor seconds to compile any one program, and what a usual one adds to its file. A plugin
+# that was built for debugging is slower.
+COMPILE_CAP, COMPILE_SHARE, DEBUG_FACTOR = 3, 0.3, 4
+MEMORY_CAP = ["prlimit", f"--as={4 << 30}"]
 AUTO = "-fplugin-arg-tessera-auto"
 # The languages alternate, so an odd number of modes gives each mode both.
 HOST_MODES = [
@@ -59,8 +65,8 @@ class Trial:
             command += ["-w"]
         else:
             command += [f"-fplugin={self.options.build / 'lib' / 'tessera'}", *plugin_flags,
-                        "-fverify-intermediate-code"]
-        result, complaints = run(command), {}
+                        "-fverify-intermediate-code", "-fproc-stat-report"]
+        result, complaints = run(MEMORY_CAP + command), {}
         # A complaint about a header's line has a note at the program's own.
         for message, rest in re.findall(r"^(.*(?:warning|error): .*)((?:\n.*note: .*)*)",
                                         result.stderr, re.M):
@@ -71,19 +77,22 @@ class Trial:
 
     def expected(self, programs):
         require(self.compile(programs, "plain")[0], "the plain build", InvalidProgram)
-        result = run([self.folder / "plain"], OMP_NUM_THREADS="1", **self.environment)
+        result = run([self.folder / "plain"], OMP_NUM_THREADS="1", FIND_TRAPS="1",
+                     **self.environment)
+        self.would_trap = " ".join(re.findall(r"would trap (.*)", result.stderr))
         return by_program(require(result, "the plain program", InvalidProgram).stdout)
 
     def check(self, programs):
         verdicts, outcome = self.verdicts(programs), Outcome(passed=len(programs))
         for program in programs:
             path, why, features = verdicts[program.seed]
-            kind = "near misses" if program.miss else "stencils"
+            miss = program.miss or program.traps and "traps"
+            kind = "near misses" if miss else "stencils"
             outcome.counts.update([f"{kind} that {path}", f"programs in {self.language.upper()}",
                                    *(f"programs that {feature}" for feature in features)])
-            if (path == TAKEN) == bool(program.miss):
+            if (path == TAKEN) == bool(miss):
                 outcome.notes.append(f"seed {program.seed} is of the {kind} that {path}: "
-                                     f"{why or program.miss}")
+                                     f"{why or miss}")
         return outcome
 
     @staticmethod
@@ -115,20 +124,48 @@ class HostTrial(Trial):
                 for words in ["", ",eager", ",eager" + small_tiles(),
                               ",eager,direct" + small_tiles()]]
 
+    def cap_compile_time(self, programs, result):
+        """If the file took too long for its programs, looks for one that is past the cap."""
+        seconds = float(re.search(r"total=([\d.]+) ms", result.stdout)[1]) / 1000
+        cache = self.options.build / "CMakeCache.txt"
+        is_debug = cache.exists() and "CMAKE_BUILD_TYPE:STRING=Debug" in cache.read_text()
+        allowed = COMPILE_CAP + COMPILE_SHARE * (len(programs) - 1)
+        if seconds <= allowed * (DEBUG_FACTOR if is_debug else 1):
+            return
+        if len(programs) == 1:
+            raise Failure(f"program {programs[0].seed} takes {seconds:.1f} s to compile")
+        for half in programs[: len(programs) // 2], programs[len(programs) // 2:]:
+            self.cap_compile_time(half, require(self.compile(half, "half", [])[0], "the build"))
+
+    def compare(self, program, found, expected, name):
+        """Clang's optimiser may run a guarded maths call anyway, so errno may also be as at -O0."""
+        lines = zip_longest(found.split("\n"), expected.split("\n"))
+        for at, (ours, theirs) in enumerate(lines):
+            if ours != theirs and (ours != "errno clear" or ours != self.literally(program)[at]):
+                raise Failure(f"program {program.seed} prints '{ours}', not '{theirs}', "
+                              f"under {name}")
+
+    def literally(self, program):
+        literal = copy.copy(self)
+        literal.flags = [*self.flags, "-O0"]
+        return literal.expected([program])[program.seed].split("\n")
+
     def verdicts(self, programs):
         """Returns for each seed its path, the reason for that, and what else to count."""
         expected = self.expected(programs)
         result, complaints = self.compile(programs, "host", [])
-        require(result, "the build")
+        self.cap_compile_time(programs, require(result, "the build"))
         logs = dict.fromkeys(expected, "")
         for setting in self.settings():
             name = " ".join(f"{key}={value}" for key, value in setting.items())
-            result = require(run([self.folder / "host"], **setting, **self.environment), name)
+            result = require(run(MEMORY_CAP + [self.folder / "host"], WOULD_TRAP=self.would_trap,
+                                 **setting, **self.environment), name)
             found = by_program(result.stdout)
             for seed, log in by_program(result.stderr).items():
                 logs[seed] += log
                 if found[seed] != expected[seed]:
-                    raise Failure(f"the output of program {seed} differs under {name}")
+                    program = next(program for program in programs if program.seed == seed)
+                    self.compare(program, found[seed], expected[seed], name)
         return {seed: self.verdict(log, complaints.get(seed)) for seed, log in logs.items()}
 
     @staticmethod

@@ -1,17 +1,27 @@
 // The support code of the programs that stencils.py writes. It is compiled without the plugin.
+#define _GNU_SOURCE
 #include "stencils.h"
 
+#include <errno.h>
+#include <fenv.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <time.h>
+#ifdef __SSE__
+#include <xmmintrin.h>
+#endif
 
 static uint64_t state;
 static struct {
   char *start;
   size_t bytes;
 } mappings[32];
-static int mapped;
+static int mapped, watchesFlags;
+static long seed;
+static double startTime;
+static const int traps = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
 
 static uint64_t draw(void) {
   state = state * 6364136223846793005u + 1442695040888963407u;
@@ -56,13 +66,55 @@ void *rowsOf(void *cells, long count, long rowBytes) {
   return table;
 }
 
-int *listsFor(int n0, int n1, int n2) {
-  int *lists = allocate((12 + n0) * sizeof *lists), extents[] = {n0, n1, n2};
+int *listsFor(int rank, int n0, int n1, int n2, int pitch) {
+  int cells = n0 * n1 * n2, gap = 3 + (int)(seed % 4) * 30, count = cells / gap;
+  int *lists = allocate((13 + n0 + 4 * count) * sizeof *lists), extents[] = {n0, n1, n2};
   for (int i = 0; i < 12; ++i)
     lists[i] = (int)(draw() % extents[i / 4]);
   for (int i = 0; i < n0; ++i)
     lists[12 + i] = (i + 1) % n0;
+  lists[12 + n0] = count;
+  for (int s = 0, *at = lists + 13 + n0; s < count; ++s, at += 4) {
+    int cell = seed % 3 ? s * gap + s % 3 : (int)(s * 2654435761u % 4294967291u % cells);
+    at[0] = cell / n2 / n1, at[1] = cell / n2 % n1, at[2] = cell % n2;
+    at[3] = cell / extents[rank - 1] * pitch + at[rank - 1];
+  }
   return lists;
+}
+
+static double now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+int beginCalls(int repeats, int wantsTraps) {
+  const char *exempt = getenv("WOULD_TRAP"), *factor = getenv("TIME_CALLS");
+  char word[32];
+  snprintf(word, sizeof word, "(%ld)", seed);
+  watchesFlags = wantsTraps && getenv("FIND_TRAPS");
+  if (factor) {
+#ifdef __SSE__
+    _mm_setcsr(_mm_getcsr() | 0x8040); // Cells decay, and denormals would hide all other costs.
+#endif
+    repeats *= atoi(factor), startTime = now();
+  }
+  feclearexcept(FE_ALL_EXCEPT);
+  if (wantsTraps && exempt && !strstr(exempt, word))
+    feenableexcept(traps);
+  errno = 0;
+  return repeats;
+}
+
+void endCalls(int showsErrno) {
+  int error = errno;
+  fedisableexcept(traps);
+  if (watchesFlags && fetestexcept(traps))
+    fprintf(stderr, "would trap (%ld)\n", seed);
+  if (startTime)
+    fprintf(stderr, "seconds %g\n", now() - startTime);
+  if (showsErrno)
+    printf("errno %s\n", error ? "set" : "clear");
 }
 
 void show(const char *name, const void *cells, long count, int size, enum Kind kind) {
@@ -89,9 +141,10 @@ int runPrograms(const struct Program *programs, const char *only) {
   for (; programs->run; ++programs) {
     if (only && atol(only) != programs->seed)
       continue;
-    state = programs->seed;
+    state = seed = programs->seed;
     printf("program %ld\n", programs->seed);
     fprintf(stderr, "program %ld\n", programs->seed);
+    fflush(stdout);
     programs->run();
   }
   return 0;

@@ -18,8 +18,15 @@ enum Kind { Integers, Reals, SmallReals, AwkwardReals };
 void *noise(long count, int size, enum Kind kind);
 /// A table of `count` rows. An even number of them lie last row first, so have no positive pitch.
 void *rowsOf(void *cells, long count, long rowBytes);
-/// Four points as three lists of subscripts, then each row's successor.
-int *listsFor(int n0, int n1, int n2);
+/// Four points as three lists of subscripts, each row's successor, and a count of obstacles,
+/// each with three subscripts and its place in a flat array.
+int *listsFor(int rank, int n0, int n1, int n2, int pitch);
+/// Goes before the calls of a kernel, and returns how many to make. Clears errno, and enables
+/// floating-point traps if asked to, unless the seed is in WOULD_TRAP. With FIND_TRAPS, it only
+/// watches the flags. With TIME_CALLS=N, it starts a clock for N times the calls.
+int beginCalls(int repeats, int traps);
+/// Reports on what `beginCalls` began.
+void endCalls(int showsErrno);
 /// Prints a line with a hash of the cells, or with each of them if SHOW_CELLS is set.
 void show(const char *name, const void *cells, long count, int size, enum Kind kind);
 /// A call whose effects the compiler cannot know.
@@ -36,6 +43,12 @@ int runPrograms(const struct Program *programs, const char *only);
 
 #ifdef __cplusplus
 }
+#endif
+
+#ifdef _OPENMP
+#define HAS_OPENMP 1
+#else
+#define HAS_OPENMP 0
 #endif
 
 #define MIN(x, y) ((x) < (y) ? (x) : (y))

@@ -1,4 +1,5 @@
 """A whole program: a kernel, its callees, and calls that print all that the kernel leaves."""
+import math
 import random
 
 from . import storage
@@ -8,6 +9,8 @@ CELLS = ["float"] * 5 + ["double"] * 4 + ["unsigned", "byte", "byte", "short", "
 WAFER_CELLS = ["float"] * 10 + ["unsigned", "byte"]
 # What the caller does to arrays that the kernel takes to be distinct.
 OVERLAPS = {"same": "B = A;", "shifted": "B = A + 1;", "coefficients": "w = B + MIDDLE;"}
+# The cells seem to decide when a loop with a huge limit ends.
+GIVE_UP = "if (largest < TOLERANCE || t + (largest < 1e30f) >= steps) break; }"
 TIME_LOOPS = {
     "for": ("for (; t < steps; ++t) {", "}"),
     "while": ("while (t != steps) {", "t++; }"),
@@ -15,6 +18,9 @@ TIME_LOOPS = {
     "team": ("#pragma omp parallel\nfor (int t = 0; t < steps; ++t) {", "}"),
     "converging": ("do { largest = 0;", "} while (++t < steps && largest > TOLERANCE);"),
     "counting": ("do { hits = 0;", "} while (++t < steps && (hits + t) % 47 != 46);"),
+    "limit": ("for (; t < 2000000000 + steps; ++t) { largest = 0;", GIVE_UP),
+    "far clock": ("for (double time = 0; time < 1e8 + steps; time += 0.25, ++t) { largest = 0;",
+                  GIVE_UP),
     "none": ("", ""),
 }
 
@@ -22,7 +28,7 @@ TIME_LOOPS = {
 class Program:
     """`statements` and `calls` may be shortened, and the program stays well defined."""
 
-    def __init__(self, seed, language, wafer=False, auto=False):
+    def __init__(self, seed, language, wafer=False, auto=False, realistic=False):
         self.seed, self.language, self.wafer = seed, language, wafer
         self.rng = rng = random.Random(seed)
         recipe = rng.choice([self.mixed] * 6 + [self.jacobi] * 3 + [self.ghost_cells, self.wave]
@@ -41,7 +47,8 @@ class Program:
         self.overlaps = self.miss in OVERLAPS
         self.is_awkward = self.real and not wafer and rng.random() < 0.1
         self.time = rng.choice(
-            ["converging", "for"] + ["counting"] * (not wafer) if recipe == self.converging else
+            ["converging", "for"] + ["counting", "limit", "far clock"] * (not wafer)
+            if recipe == self.converging else
             ["for"] * 10 + ["while", "clock", "team", "none"])
         self.tolerance = f"{rng.choice([0.01, 0.05, 0.2, 0.5]) if self.real else 200.0}f"
         marks = ["function"] + ["loop"] * (self.time != "none") + ["auto"] * 2 * auto
@@ -51,12 +58,16 @@ class Program:
         if recipe == self.converging and not wafer:
             limits[2] = [16, 16, 40]
         self.largest = self.extents(limits[self.rank - 1])
+        if realistic:
+            self.largest = self.realistic_extents()
         kinds = {kind: weight for kind, weight in storage.WEIGHTS.items()
                  if language in kind.languages and (kind.shares_memory or not self.overlaps)}
         self.storage = rng.choices(list(kinds), kinds.values())[0](self)
         self.rows_adjoin = type(self.storage) in (storage.Flat, storage.Mesh, storage.Vector)
         self.make = Statements(self)
         self.statements = recipe()
+        if not wafer and rng.random() < 0.08:
+            self.statements.insert(1, self.make.obstacles("b"))
         if self.miss == "statement":
             self.statements.insert(rng.randrange(len(self.statements) + 1), self.make.near_miss())
 
@@ -65,6 +76,22 @@ class Program:
                       (self.largest, rng.randint(*steps))]
         if self.storage.fixed_extents:
             self.calls = [(self.largest, steps) for _, steps in self.calls]
+        self.traps = self.real and not wafer and not realistic and rng.random() < 0.08
+        # A kernel is called again until it has done so many points, which may start the net.
+        self.points = 6e6 if realistic or (not wafer and rng.random() < 0.02) else 0
+        if realistic:
+            self.calls = [(self.largest, rng.choice([1, 4, 4, 12, 12, 50]))]
+
+    def realistic_extents(self):
+        """From a thousand cells to a million. The sizes have a stream of their own."""
+        rng = random.Random(f"sizes {self.seed}")
+        side = (2 ** rng.uniform(10, 20)) ** (1 / self.rank)
+        sizes = [2 * self.halo + round(side * rng.uniform(0.8, 1.25)) for _ in range(self.rank)]
+        return sizes + [1] * (3 - self.rank)
+
+    def repeats(self, extents, steps):
+        points = math.prod(extents) * (1 if self.time == "none" else max(steps, 1))
+        return max(1, round(self.points / points)) if (extents, steps) == self.calls[-1] else 1
 
     def extents(self, limits):
         sizes = [2 * self.halo + self.rng.randint(0, most) for most in limits[: self.rank]]
@@ -143,15 +170,18 @@ int t = 0, hits = 0;
         kind = "AwkwardReals" if self.is_awkward else "Reals" if self.real else "Integers"
         cells = " * ".join([f"n{d}" for d in range(self.rank - 1)] + ["pitch"])
         callees = "\n".join(statement.callee for statement in self.statements if statement.callee)
-        calls = " ".join(f"call{self.seed}({n[0]}, {n[1]}, {n[2]}, {steps});"
-                         for n, steps in self.calls)
+        calls = " ".join(f"call{self.seed}({n[0]}, {n[1]}, {n[2]}, {steps}, "
+                         f"{self.repeats(n, steps)});" for n, steps in self.calls)
+        kernel = self.kernel()
+        # Each thread of the program's own has an errno, and the caller sees only one.
+        has_errno = "0" if self.wafer else "!HAS_OPENMP" if "omp " in callees + kernel else "1"
         return f"""
 #define T {self.cell}
 #define I {self.counter}
 {self.storage.declarations}
 {callees}
-{self.kernel()}
-static void call{self.seed}(I n0, I n1, I n2, int steps) {{
+{kernel}
+static void call{self.seed}(I n0, I n1, I n2, int steps, int repeats) {{
   I pitch = n{self.rank - 1} + {self.pad};
   long count = {cells} + {8 * self.overlaps}, inA = {self.storage.span} * count, exact[2];
   T *A = (T *)noise(inA, sizeof(T), {kind}), *B = (T *)noise(count, sizeof(T), {kind});
@@ -159,12 +189,14 @@ static void call{self.seed}(I n0, I n1, I n2, int steps) {{
   T *trace = (T *)noise(4 * steps + 4, sizeof(T), {kind});
   T *w = (T *)noise(n0 + n1 + n2 + 4, sizeof(T), {'SmallReals' if self.real else kind});
   T alpha = w[2];
-  const int *lists = listsFor(n0, n1, n2);
+  const int *lists = listsFor({self.rank}, n0, n1, n2, pitch);
   const byte *mask = (byte *)noise(count, 1, Integers);
   double sums[1], last[4];
   {OVERLAPS.get(self.miss, '').replace('MIDDLE', '4' if self.rank == 1 else 'count / 2 - 4')}
   {self.storage.before_call()}
-  kernel{self.seed}({self.arguments()}, steps, sums, exact, last);
+  for (int left = beginCalls(repeats, {self.traps:d}); left; --left)
+    kernel{self.seed}({self.arguments()}, steps, sums, exact, last);
+  endCalls({has_errno});
   {self.storage.after_call()}
   show("a", A, inA, sizeof(T), {kind}), show("b", B, count - {self.overlaps:d}, sizeof(T), {kind});
   show("c", C, count, sizeof(T), {kind}), show("trace", trace, 4 * steps + 4, sizeof(T), {kind});

@@ -90,7 +90,7 @@ class Statements:
         values, cell = Values(program, sources, rim, reach), self.at(target, self.here)
 
         operator = "=" if plain else rng.choice(["=", "=", "=", "-=", "+="])
-        if rng.random() < 0.25:
+        if rng.random() < (0.25 if program.wafer else 0.4):
             body = f"{values.statements()} {cell} {operator} {'0u + ' * (not program.real)}value;"
         else:
             body = f"{cell} {operator} {values.sum()};"
@@ -101,6 +101,7 @@ class Statements:
             tests = [f"mask[{self.storage.flatten(self.here)}] & 3", "i != 2",
                      f"({' + '.join(self.here)} + t) % 2", f"{self.here[-1]} > 1 && i + 2 < n0"]
             tests += [f"{values.own} > {program.middle}"] * (not (program.wafer and program.real))
+            tests += [] if program.wafer else [f"!({values.position()})"] * 2
             body = f"if ({rng.choice(tests)}) {{ {body} }}"
         clauses = ""
         if reduction:
@@ -192,6 +193,17 @@ class Statements:
             f"{cell} += {self.weight()};", f"trace[4 * t] = {cell};", f"total += {cell};",
             f"for (int s = 0; s < 4; ++s) {listed} += w[s] * {self.weight()};",
             f"for (int s = 0; s < 4; ++s) trace[4 * t + s] = {listed};"]))
+
+    def obstacles(self, grid=None):
+        """A loop over a long list of cells, which may name one twice."""
+        rng, grid = self.rng, grid or self.rng.choice(self.program.grids)
+        places = [f"lists[13 + n0 + 4 * s + {d}]" for d in range(4)]
+        cell = self.at(grid, places[: self.rank])
+        if self.program.rows_adjoin and rng.random() < 0.6:
+            cell = f"{grid}[{places[3]}]"
+        update = rng.choice([f"{cell} = alpha;", f"{cell} = 0;", f"{cell} *= {self.weight()};",
+                             f"{cell} += w[s % 3];", f"if (lists[0] < 0) {cell} += alpha;"])
+        return Statement(f"for (int s = 0; s < lists[12 + n0]; ++s) {{ {update} }}")
 
     def copy(self, to=None, source=None):
         if not to:

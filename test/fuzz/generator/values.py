@@ -87,6 +87,41 @@ class Values:
         terms = self.regular() if self.rng.random() < 0.3 else self.scattered()
         return " + ".join(terms + [self.extra()] * (self.rng.random() < 0.3))
 
+    def guarded_maths(self):
+        """Work under an option, a rare test or a test of the domain, which keeps it from failing.
+        A few calls have no guard, and set errno."""
+        rng, f, own, other = self.rng, self.suffix, self.own, self.neighbour()
+        option = rng.choice(["lists[0] < 0", "lists[0] < 0", "alpha > 0", "t == 3"])
+        if not self.program.real:
+            return rng.choice([f"if ({option}) value = {own} / ({other} | 1u);",
+                               f"if ({other} > 0 && {own} % 64 == 1) value += 99u / {other};"])
+        return rng.choice([
+            f"if ({option}) value = pow{f}(fabs{f}(value), 1.1{f}) / 2;"
+            f" else if (lists[1] < 0) value = tanh{f}(value);",
+            f"if ({option}) value /= 2 + {other} * {other};",
+            f"if ({own} > 1.45{f}) value += exp{f}(-1 / {own}) * pow{f}({own}, 1.5{f}) / 99;",
+            f"{{ T d = {own} - {other}; value += d > 0 ? log{f}(d) / 99 : 0; }}",
+            f"if ({other} >= 0) value += sqrt{f}({other}) / 9;",
+            f"if (fabs{f}({other}) < 1) value -= acos{f}({other}) / 9;",
+            f"if (fabs{f}({other}) > 0.25{f}) value += {own} / {other} / 9;",
+            f"{{ T root = {rng.choice(['sqrt', 'log'])}{f}({other} + {rng.choice([0, 9])});"
+            " value += root > 0.5 ? root / 9 : 0; }"])
+
+    def position(self):
+        """A test that picks cells by where they are."""
+        rng, last, size = self.rng, self.here[-1], f"n{self.program.rank - 1}"
+
+        def box():
+            corner = [rng.randrange(40) for _ in self.here]
+            return "(" + " && ".join(f"{x} > {low} && {x} < {low + rng.randint(2, 12)}"
+                                     for x, low in zip(self.here, corner)) + ")"
+
+        distance = " + ".join(f"((long){x} - 7) * ((long){x} - 7)" for x in self.here)
+        faces = " || ".join(f"{x} == 1 || {x} + 2 == n{d}" for d, x in enumerate(self.here))
+        return rng.choice([" || ".join(box() for _ in range(rng.choice([1, 2, 5, 14, 30])))] * 2 + [
+            f"{distance} < 40", faces, f"i + {last} < {size}", f"{last} % 8 == 3",
+            f"i == (I)lists[0] && {last} > {size} / 2", f"{last} == (I)t + 2"])
+
     def statements(self):
         """Statements that leave the result in `value`."""
         rng, program = self.rng, self.program
@@ -110,4 +145,8 @@ class Values:
                         f" case 2: case 5: value ^= {self.neighbour()}; }}"]
         if not (program.wafer and program.real):
             choices += [f"if (value < {program.middle}) value = {self.weight()} * {self.own};"]
+        if not program.wafer:
+            placed = rng.choice(["0", "alpha", f"{self.weight()} * {self.neighbour()}"])
+            choices += [self.guarded_maths(), self.guarded_maths(),
+                        f"if ({self.position()}) value = {placed};"]
         return f"{start} {rng.choice(choices)}"
