@@ -1,0 +1,1 @@
+"""Writes projects: time loops, sweeps and looks at the grids, spread over several files."""

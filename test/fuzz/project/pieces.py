@@ -1,0 +1,283 @@
+"""The pieces of a project that compute: sweeps, swaps and boundary code.
+
+A piece is the body of a function of the world `w` and an act `p`, which Inputs/project/world.h
+defines. It reads the grids a and c and writes b, and is well defined for any act.
+"""
+from dataclasses import dataclass
+
+AXES = "ijk"
+HALO = 2
+
+
+@dataclass
+class Piece:
+    role: str
+    kind: str
+    body: str
+    is_cxx: bool = False
+    needs_distinct: bool = False
+    needs_helper: bool = False
+    headers: tuple = ()
+    # What must stand before it in its file. There and in the body, NAME is the piece's name.
+    preamble: str = ""
+    name: str = ""
+
+
+class Grids:
+    """How one project spells cells and loops."""
+
+    def __init__(self, rng, rank, cell, own_pitches):
+        self.rng, self.rank, self.cell, self.own_pitches = rng, rank, cell, own_pitches
+        self.real = cell in ("float", "double")
+        self.here = list(AXES[:rank])
+
+    def prologue(self):
+        lines = ["const int n0 = w->n[0], n1 = w->n[1], n2 = w->n[2], t = w->t;",
+                 "T *a = w->grids[p->from].cells + p->shift, *b = w->grids[p->to].cells,"
+                 " *c = w->grids[p->other].cells;"]
+        if self.own_pitches:
+            lines += [f"const int {grid}p = w->grids[p->{slot}].pitch"
+                      f"{' - p->narrowing' * (grid == 'a')}, {grid}h = w->grids[p->{slot}].height;"
+                      for grid, slot in zip("abc", ["from", "to", "other"])]
+        else:
+            lines += ["const int ap = w->grids[0].pitch, bp = ap, cp = ap, ah = n1, bh = n1,"
+                      " ch = n1;"]
+        return "\n".join(lines)
+
+    def index(self, grid, subscripts):
+        flat = subscripts[0]
+        for size, subscript in zip([f"{grid}h", f"{grid}p"][3 - self.rank:], subscripts[1:]):
+            flat = f"({flat}) * {size} + {subscript}"
+        return flat
+
+    def at(self, grid, subscripts=None):
+        return f"{grid}[{self.index(grid, subscripts or self.here)}]"
+
+    def spot(self, grid):
+        return self.at(grid, [f"p->at[{d}]" for d in range(self.rank)])
+
+    def row(self, grid):
+        """The first cell of the row of the act's spot."""
+        return "&" + self.at(grid, [f"p->at[{d}]" for d in range(self.rank - 1)] + ["0"])
+
+    def loops(self, bounds):
+        return " ".join(f"for (int {x} = {low}; {x} < {high}; ++{x})"
+                        for x, (low, high) in zip(AXES, bounds) if low is not None)
+
+    def inside(self, margin):
+        return self.loops([(margin, f"n{d} - {margin}") for d in range(self.rank)])
+
+    def box(self, name="p"):
+        return self.loops([(f"{name}->low[{d}]", f"{name}->high[{d}]") for d in range(self.rank)])
+
+    def blend(self, terms):
+        """Floating weights come to 1, so that cells neither grow nor forget."""
+        if not self.real:
+            return " + ".join(f"{self.rng.choice([1, 3, 5])}u * {term}" for term in terms)
+        weights = [self.rng.uniform(0.3, 1) for _ in terms]
+        return " + ".join(f"(T){weight / sum(weights):.4f} * {term}"
+                          for weight, term in zip(weights, terms))
+
+
+class Sweeps:
+    def __init__(self, grids):
+        self.g, self.rng, self.rank, self.here = grids, grids.rng, grids.rank, grids.here
+
+    def offsets(self):
+        rng, reach = self.rng, self.rng.choice([1, 1, HALO])
+        if rng.random() < 0.4:
+            return [[sign * reach * (d == axis) for d in range(self.rank)]
+                    for axis in range(self.rank) for sign in (-1, 1)]
+        return [[rng.randint(-reach, reach) for _ in self.here] for _ in range(rng.randint(1, 4))]
+
+    def value(self, source="a", at=None, move="{x} + {by}", keeps="b"):
+        at, rng = at or self.g.at, self.rng
+        terms = [at(source, [move.format(x=x, by=by, n=f"n{d}") if by else x
+                             for d, (x, by) in enumerate(zip(self.here, offsets))])
+                 for offsets in self.offsets()]
+        extras = [at("c", self.here), "w->alpha", "globalWeight",
+                  f"w->weights[{rng.choice(self.here)}]", "(T)(t & 1)"]
+        extras += [at(keeps, self.here)] * 2 if keeps else []
+        return self.g.blend(terms + rng.sample(extras, rng.choice([0, 0, 1, 2])))
+
+    def nest(self):
+        return self.rng.choice([self.g.box(), self.g.inside(HALO)])
+
+    def boxed(self):
+        """Over the act's box and no further, so that a caller can cut it up."""
+        return Piece("Sweep", "boxed", f"{self.g.box()}\n  {self.g.at('b')} = {self.value()};")
+
+    def plain(self):
+        return Piece("Sweep", "plain", f"{self.nest()}\n  {self.g.at('b')} = {self.value()};")
+
+    def parallel(self):
+        clause = self.rng.choice(["", f" collapse({self.rank})", " schedule(dynamic, 3)"])
+        return Piece("Sweep", "parallel", f"#pragma omp parallel for{clause}\n{self.plain().body}",
+                     needs_distinct=True)
+
+    def members(self):
+        def at(grid, subscripts):
+            slot = {"a": "from", "b": "to", "c": "other"}[grid]
+            return f"w->grids[p->{slot}].cells[{self.g.index(grid, subscripts)}]"
+        return Piece("Sweep", "members",
+                     f"{self.nest()}\n  {at('b', self.here)} = {self.value(at=at)};")
+
+    def rows(self):
+        def at(grid, subscripts):
+            row = ["0", subscripts[0], f"({subscripts[0]}) * n1 + {subscripts[-2:][0]}"]
+            return f"{grid}r[{row[self.rank - 1]}][{subscripts[-1]}]"
+        return Piece("Sweep", "rows", "T **ar = w->grids[p->from].rows,"
+                     f" **br = w->grids[p->to].rows, **cr = w->grids[p->other].rows;\n"
+                     f"{self.nest()}\n  {at('b', self.here)} = {self.value(at=at)};")
+
+    def pointwise(self):
+        g = self.g
+        return Piece("Sweep", "pointwise", f"{self.rng.choice([g.inside(0), g.box()])}\n"
+                     f"  {g.at('b')} = {g.blend([g.at('a'), g.at(self.rng.choice('bc'))])};")
+
+    def flat(self):
+        step = ["1", "ap", "ap * ah"][self.rank - 1]
+        end = self.g.index("a", ["n0 - 1"] + ["0"] * (self.rank - 1))
+        terms = self.rng.choice([["a[x]", "b[x]"],
+                                 ["a[x - 1]", f"a[x + {step}]", f"a[x - {step}]"]])
+        return Piece("Sweep", "flat",
+                     f"for (int x = {step}; x < {end}; ++x) b[x] = {self.g.blend(terms)};")
+
+    def whole(self):
+        return Piece("Sweep", "whole", self.rng.choice([
+            "memmove(b, w->grids[p->from].cells, w->size * sizeof(T));",
+            f"if (b != c) memcpy(b, c, ({self.g.index('b', ['n0'] + ['0'] * (self.rank - 1))})"
+            " * sizeof(T));",
+            f"memset(b, 0, w->size * sizeof(T));\n{self.plain().body}"]))
+
+    def wrapped(self):
+        move = self.rng.choice(["({x} + {n} + {by}) % {n}",
+                                "({x} + {by} < 0 ? 0 : {x} + {by} >= {n} ? {n} - 1 : {x} + {by})"])
+        return Piece("Sweep", "wrapped",
+                     f"{self.g.inside(0)}\n  {self.g.at('b')} = {self.value(move=move)};")
+
+    def two(self):
+        g = self.g
+        second = f"{g.at('c')} = {self.value('b')};"
+        return Piece("Sweep", "two", self.rng.choice([
+            f"{self.plain().body}\n{self.nest()}\n  {second}",
+            f"{self.nest()} {{\n  {g.at('b')} = {self.value()};\n"
+            f"  {g.at('c')} = {g.blend([g.at('c'), g.at('b')])}; }}"]))
+
+    def reducing(self):
+        g = self.g
+        update = self.rng.choice([f"r += {g.at('b')};",
+                                  f"r = fmax(r, fabs((double){g.at('b')} - {g.at('a')}));"])
+        use = self.rng.choice([
+            "w->residual = r;", "w->residual = r;", "w->history[t] = r;",
+            "if (t % 5 == 4) see(w, r);", "w->alpha = (T)(100 * r / (r + 1)) / 128;"])
+        return Piece("Sweep", "reducing", f"double r = 0;\n{self.nest()} {{\n"
+                     f"  {g.at('b')} = {self.value()};\n  {update} }}\n{use}")
+
+    def local_weights(self):
+        """The sweep's coefficients are gone when the function returns."""
+        g = self.g
+        return Piece("Sweep", "local_weights", "T near[8];\n"
+                     "for (int x = 0; x < 8; ++x) near[x] = w->weights[(x + t) % 5];\n"
+                     f"{self.nest()}\n  {g.at('b')} = "
+                     f"{g.blend([f'({self.value()})', f'near[{self.here[-1]} % 8]'])};")
+
+    def temporary(self):
+        g, size = self.g, "w->size * sizeof(T)"
+        start, end, headers = self.rng.choice([
+            (f"T *s = (T *)malloc({size});", "free(s);", ()),
+            ("T *s = (T *)calloc(w->size, sizeof(T));", "free(s);", ()),
+            ("if (w->size > 200000) return;\nT s[w->size];", "", ()),
+            ("if (w->size > 3000) return;\nT s[3000];", "", ()),
+            ("T *s = new T[w->size];", "delete[] s;", ("new",)),
+            ("std::vector<T> s(w->size);", "", ("vector",))])
+        move = self.here[:-1] + [f"{self.here[-1]} - 1"]
+        return Piece("Sweep", "temporary", f"{start}\nconst int sp = bp, sh = bh;\n"
+                     f"{g.inside(HALO)}\n  {g.at('s')} = {self.value()};\n{g.inside(HALO + 1)}\n"
+                     f"  {g.at('b')} = {g.blend([g.at('s'), g.at('s', move)])};\n{end}",
+                     is_cxx=bool(headers), headers=headers)
+
+    def renewing(self):
+        """The grid moves to new memory."""
+        size = "w->size * sizeof(T)"
+        move = self.rng.choice([
+            f"T *s = (T *)malloc({size});\nmemcpy(s, b, {size});\nconst int sp = bp, sh = bh;\n"
+            f"{self.nest()}\n  {self.g.at('s')} = {self.value()};\nfree(b);",
+            f"{self.plain().body}\nT *s = (T *)realloc(b, {size} + t % 3 * 4096);"])
+        return Piece("Sweep", "renewing", f"{move}\nw->grids[p->to].cells = s;\n"
+                     f"for (int row = 0; row < n0 * n1 * n2 / n{self.rank - 1}; ++row)\n"
+                     "  w->grids[p->to].rows[row] = s + (row / n1 * bh + row % n1) * bp;")
+
+    def iterating(self):
+        """An inner time loop, which could be a kernel of its own."""
+        return Piece("Sweep", "iterating", "for (int round = 0; round < 1 + p->choice % 4; ++round)"
+                     f" {{\n{self.g.inside(HALO)}\n  {self.g.at('b')} = {self.value()};\n"
+                     f"{self.g.inside(HALO)}\n  {self.g.at('a')} = {self.value('b')};\n}}")
+
+    @staticmethod
+    def calling(callee):
+        """An inner loop round another piece, back and forth."""
+        return Piece("Sweep", "calling", "Act q = *p;\n"
+                     "for (int round = 0; round < 1 + p->choice % 3; ++round) {\n"
+                     f"  {callee.name}(w, &q);\n  int old = q.to; q.to = q.from, q.from = old;\n}}",
+                     needs_distinct=callee.needs_distinct)
+
+
+def swaps():
+    return [Piece("Swap", "swap", "Grid old = w->grids[p->from];\n"
+                  "w->grids[p->from] = w->grids[p->to], w->grids[p->to] = old;"),
+            Piece("Swap", "rotate", "Grid old = w->grids[0];\n"
+                  "w->grids[0] = w->grids[1], w->grids[1] = w->grids[2], w->grids[2] = old;")]
+
+
+def boundaries(g):
+    """All of them change the grid a, which an earlier sweep has often just written."""
+    rng, here, last, width = g.rng, g.here, g.here[-1], f"n{g.rank - 1}"
+
+    def face(axis, rules, margin=0):
+        def cell(plane):
+            return g.at("a", [plane if d == axis else x for d, x in enumerate(here)])
+        loops = g.loops([(None if d == axis else margin, f"n{d} - {margin}")
+                         for d in range(g.rank)])
+        return f"{loops} {{ {' '.join(f'{cell(to)} = {cell(source)};' for to, source in rules)} }}"
+
+    def ghosts(axis):
+        n = f"n{axis}"
+        return face(axis, rng.choice([
+            [("0", f"{n} - 4"), ("1", f"{n} - 3"), (f"{n} - 2", "2"), (f"{n} - 1", "3")],
+            [("1", "2"), (f"{n} - 2", f"{n} - 3")], [("1", f"{n} - 3")]]), rng.randrange(2))
+
+    def same(x):
+        return g.at("a", [x] * g.rank)
+
+    least = "int m = n0; " + "".join(f"m = m < n{d} ? m : n{d}; " for d in range(1, g.rank))
+    listed = g.at("a", [f"w->list[s][{d}]" for d in range(g.rank)])
+    chosen = " else ".join(f"if (p->axis == {axis}) {face(axis, [('to', 'from')])}"
+                           for axis in range(g.rank))
+    walls = " ".join(g.at("a", [plane if d == axis else "x" for d in range(g.rank)])
+                     + " = w->alpha;" for axis in range(g.rank) for plane in ("1", f"n{axis} - 2"))
+    rim = " || ".join(f"{x} < 2 || {x} >= n{d} - 2" for d, x in enumerate(here))
+    near = g.loops([(f"p->at[{d}] / 2", f"p->at[{d}] / 2 + 3") for d in range(g.rank)])
+    bodies = {
+        "ghosts": "\n".join(ghosts(axis) for axis in range(g.rank)),
+        "one_axis": ghosts(rng.randrange(g.rank)),
+        "chosen_face": "int to = p->side ? w->n[p->axis] - 2 : 1,"
+                       f" from = p->choice % 2 ? 2 : w->n[p->axis] - 3;\n{chosen}",
+        "walls": f"{least}\nfor (int x = 0; x < m; ++x) {{ {walls} }}",
+        "diagonal": f"{least}\nfor (int x = 1; x < m; x += 2) {same('x')} = {same('x - 1')};",
+        "rim_test": f"{g.inside(0)}\n  if ({rim}) {g.at('a')} = {g.blend([g.at('a'), g.at('c')])};",
+        "copied_row": f"memmove({g.row('a')}, {g.row('c')}, {width} * sizeof(T));",
+        "cleared_row": f"memset({g.row('a')}, 0, {width} / 2 * sizeof(T));",
+        "walked": f"for (T *x = {g.row('a')}, *end = x + {width} - 1; x < end; x += 1 + (*x > 0.5))"
+                  f" *x = {g.blend(['x[0]', 'x[1]'])};",
+        "backwards": f"for (int {last} = {width} - 1; {last} > 0; --{last}) "
+                     f"({g.row('a')})[{last}] = ({g.row('a')})[{last} - 1];",
+        "source": f"{g.spot('a')} += (T)(t % 3) / 2;",
+        "wavelet": f"{g.spot('a')} = (T)(1 + sin(0.3 * t));",
+        "box_source": f"{near} {g.at('a')} = {g.blend([g.at('a'), 'w->alpha'])};",
+        "list": f"for (int s = 0; s < Listed; ++s)\n"
+                f"  {listed} = {g.blend([listed, 'w->weights[s % 6]'])};",
+        "weights": f"w->weights[p->at[0]] = {g.spot('a')}, globalWeight = w->weights[t % 6];",
+        "scalars": "w->alpha = globalWeight = w->weights[t % 6];",
+    }
+    return [Piece("Boundary", kind, body) for kind, body in bodies.items()]
