@@ -16,9 +16,9 @@ namespace {
 /// In instructions.
 constexpr int64_t largestTwin = 60'000, freeBudget = 300;
 /// The rest of the budget, as a part of the file.
-constexpr int64_t partOfFile = 6;
+constexpr int64_t partOfFile = 16;
 /// Code is numerical if one instruction in this many has to do with floating point.
-constexpr int64_t numericalDensity = 25;
+constexpr int64_t numericalDensity = 12;
 constexpr size_t mostLoopsInFunction = 24;
 
 struct Weight {
@@ -58,7 +58,8 @@ public:
     for (Function &function : make_filter_range(module, isUsersCode))
       for (Instruction &instruction : instructions(function))
         total.add(instruction);
-    isSolver = request.isMarked || total.isNumerical();
+    // One kernel, such as an edit distance, does not make a large file a solver.
+    isSolver = request.isMarked || total.floating * numericalDensity >= total.size;
     budget = freeBudget + total.size / partOfFile;
     findAppenders();
     for (Function &function : make_filter_range(module, isUsersCode))
@@ -175,7 +176,8 @@ private:
       return;
     // A small numerical loop or function may be all that a driver has to do with the grids.
     constexpr int64_t driverSize = 1500;
-    if (!isSolver && !(candidate.weight.isNumerical() && candidate.weight.size <= driverSize)) {
+    if (!isSolver && !candidate.weight.isSolver &&
+        !(candidate.weight.isNumerical() && candidate.weight.size <= driverSize)) {
       if (candidate.weight.size > budget)
         return;
       budget -= candidate.weight.size;
