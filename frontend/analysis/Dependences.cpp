@@ -11,12 +11,32 @@ namespace {
 /// they are fixed. Nothing if the two never touch the same cell.
 using Distance = SmallDenseMap<Ex, int64_t, 4>;
 
+/// The least or the greatest value of a subscript, as far as it is linear in the counters.
+Polynomial extremeOf(Plan &plan, const Polynomial &subscript, int64_t sign) {
+  return subscript.substitute([&](Ex symbol) {
+    std::optional<int64_t> slope = subscript.coefficientOf(symbol).constant();
+    auto extent = plan.extents.find(symbol);
+    if (!slope || extent == plan.extents.end())
+      return Polynomial::symbol(symbol);
+    return (*slope > 0) == (sign > 0) ? extent->second - 1 : 0;
+  });
+}
+
+/// Whether all the values of one subscript lie below all those of another, as a wall's do.
+bool liesBelow(Plan &plan, const Polynomial &low, const Polynomial &high) {
+  Polynomial top = extremeOf(plan, low, 1);
+  return all_of(top.symbols(), [&](Ex symbol) { return plan.isPerStep(symbol); }) &&
+         (extremeOf(plan, high, -1) - top).constant().value_or(0) > 0;
+}
+
 std::optional<Distance> distanceBetween(Plan &plan, const Access &a, const Access &b) {
   if (a.field != b.field || a.turn != b.turn || (!a.writes() && !b.writes()))
     return std::nullopt;
   Distance distance;
   for (auto [first, second] : zip(a.subscripts, b.subscripts)) {
     std::optional<int64_t> gap = (first - second).constant();
+    if (!gap && (liesBelow(plan, first, second) || liesBelow(plan, second, first)))
+      return std::nullopt;
     if (!gap)
       continue;
     Polynomial moving = first.termsWith([&](Ex symbol) { return !plan.isPerStep(symbol); });

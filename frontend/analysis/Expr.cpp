@@ -168,8 +168,48 @@ Ex ExprPool::foldBinary(const Expr &node) {
   return nullptr;
 }
 
+/// The bits of an integer from `shift` upwards that fill `type`, if they are a value of their own;
+/// or null. Clang packs the members of a small struct into words when it passes one by value.
+static Ex unpack(ExprPool &pool, Ex packed, unsigned shift, Type *type, unsigned depth = 0) {
+  unsigned width = type->getIntegerBitWidth(), bits = packed->type->getIntegerBitWidth();
+  if (shift + width > bits || depth > 6)
+    return nullptr;
+  if (width == bits)
+    return packed;
+  if (std::optional<int64_t> number = packed->constant())
+    return pool.integer(*number >> shift, type);
+  if (packed->kind == Expr::Load && shift % 8 == 0 && width % 8 == 0)
+    return pool.make(Expr::Load, type,
+                     pool.make(Expr::Offset, pool.word, {(*packed)[0], pool.integer(shift / 8)}),
+                     packed->code);
+  auto from = [&](unsigned operand, unsigned start) {
+    return unpack(pool, (*packed)[operand], start, type, depth + 1);
+  };
+  Ex zero = pool.integer(0, type);
+  if (packed->is(Instruction::ZExt))
+    return shift >= (*packed)[0]->type->getIntegerBitWidth() ? zero : from(0, shift);
+  if (packed->is(Instruction::Or) || packed->is(Instruction::And)) {
+    Ex a = from(0, shift), b = from(1, shift);
+    if (packed->is(Instruction::And) && b == zero)
+      return zero;
+    return a && b && (a->constant() || b->constant()) ? pool.binary(packed->code, a, b) : nullptr;
+  }
+  bool isLeft = packed->is(Instruction::Shl);
+  uint64_t by =
+      isLeft || packed->is(Instruction::LShr) ? (*packed)[1]->constant().value_or(-1) : -1;
+  if (by >= bits)
+    return nullptr;
+  return !isLeft               ? from(0, shift + by)
+         : by >= shift + width ? zero
+         : by <= shift         ? from(0, shift - by)
+                               : nullptr;
+}
+
 Ex ExprPool::foldCast(const Expr &node) {
   Ex a = node[0];
+  if (node.is(Instruction::Trunc) && !node.noSignedWrap && !node.isCondition() && a->isInvariant())
+    if (Ex member = unpack(*this, a, 0, node.type))
+      return member;
   if (a->constant())
     return input(ConstantFoldCastInstruction(node.code, constantOf(a), node.type));
   if (a->isCondition())

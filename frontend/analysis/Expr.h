@@ -71,6 +71,8 @@ struct Expr {
   bool uses(Ex variable) const { return llvm::is_contained(variables, variable); }
 };
 
+inline Ex baseOf(Ex address) { return address->kind == Expr::Offset ? (*address)[0] : address; }
+
 struct OlderFirst {
   bool operator()(Ex a, Ex b) const { return a->id < b->id; }
 };

@@ -13,7 +13,10 @@ namespace {
 
 /// No halo is wider, and a coefficient up to this multiple of a stride moves along the same axis.
 constexpr int64_t nearby = 16, largestMultiple = 4;
+/// A reading costs the cells by which it widens its field. This is for an unknown number of them.
 constexpr int64_t unknownCost = 1000;
+/// What a margin counts for if only the running program knows it.
+constexpr int64_t typicalMargin = 3;
 
 /// An address as a root pointer, an offset into each table on the way, and one to the cell.
 struct Path {
@@ -41,6 +44,8 @@ struct Layout {
   SmallVector<Polynomial, 3> residues;
   /// Its first access is under a guard, so the axes may start and end a little off.
   bool isRough = false;
+  /// Sizes that very likely equal one of its own, as `b.n` does if it bounds a row of `a.n + 2`.
+  MapVector<Ex, Ex> likeSizes;
 };
 
 struct Site {
@@ -49,6 +54,10 @@ struct Site {
   Path path;
   size_t rank = 0;
 };
+
+int64_t cellBytesOf(const Access &access) {
+  return divideCeil((access.read ? access.read : access.value)->type->getScalarSizeInBits(), 8);
+}
 
 bool varies(Ex symbol) { return !symbol->isInvariant(); }
 SmallVector<Ex> movingSymbolsOf(const Polynomial &value) {
@@ -65,6 +74,48 @@ std::optional<int64_t> smallMultiple(const Polynomial &value, const Polynomial &
   return ratio && *ratio != 0 && std::abs(*ratio) <= largestMultiple ? ratio : std::nullopt;
 }
 
+bool mentions(const Polynomial &value, Ex symbol) { return is_contained(value.symbols(), symbol); }
+
+/// The symbol, if the value is one symbol plus a constant; or null.
+Ex soleSymbolOf(const Polynomial &value) {
+  SmallVector<Ex> symbols = value.symbols();
+  return symbols.size() == 1 && value.symbolicPart() == Polynomial::symbol(symbols[0]) ? symbols[0]
+                                                                                       : nullptr;
+}
+
+/// Whether a symbol says where one of the axes starts or ends.
+bool bounds(const Layout &layout, Ex symbol) {
+  return any_of(layout.axes, [&](const Axis &axis) {
+    return mentions(axis.start, symbol) || mentions(axis.extent, symbol);
+  });
+}
+
+/// Whether a symbol is the width of a halo: it never lengthens an axis, and it shortens one or
+/// moves its start. What only moves the start of the rows is the place of a component.
+bool isMargin(const Layout &layout, Ex symbol) {
+  bool shortens = false, movesRows = false, movesOthers = false;
+  for (const Axis &axis : layout.axes) {
+    Polynomial length = axis.extent.coefficientOf(symbol);
+    if (length.constantTerm() > 0)
+      return false;
+    shortens |= length.constant().value_or(0) < 0;
+    bool isRow = &axis == &layout.axes.back() && layout.axes.size() > layout.path.offsets.size();
+    (isRow ? movesRows : movesOthers) |= axis.start.coefficientOf(symbol).constant().value_or(0);
+  }
+  bool padsRows = any_of(layout.axes, [&](const Axis &a) { return mentions(a.stride, symbol); });
+  return shortens || movesOthers || (movesRows && padsRows);
+}
+
+/// The number that a distance within a field most likely is, if it does not grow with the field.
+std::optional<int64_t> estimate(const Layout &layout, const Polynomial &distance) {
+  return distance
+      .substitute([&](Ex symbol) {
+        Ex like = layout.likeSizes.lookup(symbol);
+        return isMargin(layout, symbol) ? typicalMargin : Polynomial::symbol(like ? like : symbol);
+      })
+      .constant();
+}
+
 /// By how many steps `keys` is ahead of `others`, if they are the same cycle.
 std::optional<unsigned> turnBetween(ArrayRef<Polynomial> keys, ArrayRef<Polynomial> others) {
   for (unsigned turn = 0; keys.size() == others.size() && turn < keys.size(); ++turn)
@@ -78,7 +129,7 @@ class FieldFinder {
 public:
   explicit FieldFinder(Plan &plan) : plan(plan), pool(plan.pool), rotation(plan) {}
 
-  /// True after a counter had to be split, which calls for a fresh start.
+  /// True after a counter was split or a size replaced, which calls for a fresh start.
   bool mustRestart = false;
 
   bool run() {
@@ -89,6 +140,9 @@ public:
         if (!addSite(sweep, access))
           return false;
     }
+    assumeDenseRows();
+    if (mustRestart)
+      return true;
     // The fullest view of an array decides its shape.
     stable_sort(sites, [&](const Site &a, const Site &b) {
       auto merit = [&](const Site &site) {
@@ -180,9 +234,8 @@ private:
         return refuse(Refusal::IrregularLayout, site);
       site.rank += coefficientsOf(site, offset).size();
     }
-    int64_t cellBytes = (access.read ? access.read : access.value)->type->getScalarSizeInBits() / 8;
     if (any_of(coefficientsOf(site, path->offsets.back()), [&](const Polynomial &step) {
-          return cellBytes && step.constant().value_or(0) % cellBytes != 0;
+          return step.constant().value_or(0) % cellBytesOf(access) != 0;
         }))
       return refuse(Refusal::PackedCells, site);
     sites.push_back(site);
@@ -291,6 +344,12 @@ private:
       axis.extent = extentAlong(part);
       axis.low = axis.start, axis.high = axis.start + axis.extent;
     }
+    for (auto [outer, axis] : zip(layout.axes, drop_begin(layout.axes))) {
+      Polynomial pitch = outer.stride.quotient(axis.stride);
+      if (outer.level == axis.level && pitch.constantTerm() > 0 && soleSymbolOf(pitch) &&
+          soleSymbolOf(axis.extent))
+        layout.likeSizes[soleSymbolOf(axis.extent)] = soleSymbolOf(pitch);
+    }
     layout.field = &plan.fields.emplace_back(Field{cell, unsigned(site.path.offsets.size() - 1)});
     for (const Axis &axis : layout.axes) {
       layout.field->strides.push_back(axis.stride);
@@ -300,27 +359,12 @@ private:
     for (Ex root : site.path.roots) {
       layout.field->origins.push_back(
           pool.make(Expr::Offset, pool.word, {root, layout.residues[0].toExpr(pool)}));
-      layout.field->names.push_back(nameOf(root));
+      // An array that lies in a struct is known by one of its cells. A cell's first byte will not
+      // do, since a struct and its first member have the same address.
+      Ex inside = pool.integer(site.path.offsets[0].constantTerm() + 1);
+      layout.field->names.push_back(nameOf(pool.make(Expr::Offset, pool.word, {root, inside})));
     }
     return &layouts.emplace_back(layout);
-  }
-
-  /// A number, taking a symbol that is not one of the field's sizes for the width of a halo.
-  std::optional<int64_t> estimate(const Layout &layout, const Polynomial &value) {
-    return value
-        .substitute([&](Ex symbol) {
-          bool isHalo =
-              any_of(layout.axes,
-                     [&](const Axis &axis) {
-                       return axis.start.coefficientOf(symbol).constant().value_or(0) != 0 ||
-                              axis.extent.coefficientOf(symbol).constant().value_or(0) < 0;
-                     }) &&
-              none_of(layout.axes, [&](const Axis &axis) {
-                return axis.extent.coefficientOf(symbol).constantTerm() > 0;
-              });
-          return isHalo ? 3 : Polynomial::symbol(symbol);
-        })
-        .constant();
   }
 
   /// How far a range of subscripts reaches past each end of an axis, where that is known.
@@ -356,9 +400,7 @@ private:
   bool isDistantNeighbour(const Layout &layout, const Axis &axis, int64_t distance) {
     int64_t constant = axis.extent.constantTerm();
     return (axis.extent.constant() ? distance < constant : distance <= -constant) &&
-           any_of(sites, [&](const Site &site) {
-             return site.access->writes() && turnBetween(site.path.keys, layout.path.keys);
-           });
+           isWritten(layout.path);
   }
 
   /// How unlikely a subscript is on an axis; nothing if it must belong to another field.
@@ -392,6 +434,12 @@ private:
   struct Fit {
     std::vector<Polynomial> subscripts;
     int64_t cost;
+
+    /// Of two that cost the same, the one that stays clear of column -1 is the likelier.
+    bool beats(const Fit &other) const {
+      auto strays = [](const Fit &fit) { return fit.subscripts.back().constant().value_or(0) < 0; };
+      return std::pair(cost, strays(*this)) < std::pair(other.cost, strays(other));
+    }
   };
 
   /// The cheapest way to spread `rest` over the axes from this one on.
@@ -421,7 +469,7 @@ private:
         continue;
       fit->subscripts.insert(fit->subscripts.begin(), moving[index] + start);
       fit->cost += *cost + nearby * missesItsRow(layout, index, moving[index] + start);
-      if (!best || fit->cost < best->cost)
+      if (!best || fit->beats(*best))
         best = fit;
     }
     return best;
@@ -431,11 +479,9 @@ private:
   void divideAtRunTime(const Layout &layout, std::vector<Polynomial> &subscripts) {
     size_t first = layout.field->tables;
     auto isOpaque = [&](Ex symbol) {
-      return varies(symbol)
-                 ? symbol->kind != Expr::Counter && symbol->kind != Expr::Wrap
-                 : none_of(layout.axes, [&](const Axis &axis) {
-                     return is_contained((axis.start + axis.extent * 1024).symbols(), symbol);
-                   });
+      return varies(symbol) ? symbol->kind != Expr::Counter && symbol->kind != Expr::Wrap
+                            : !bounds(layout, symbol) &&
+                                  !is_contained(make_second_range(layout.likeSizes), symbol);
     };
     if (first + 1 == subscripts.size() || none_of(subscripts.back().symbols(), isOpaque) ||
         any_of(subscripts.back().symbols(), [](Ex s) { return s->kind == Expr::Counter; }) ||
@@ -460,31 +506,107 @@ private:
     }
   }
 
-  /// Code may index one array by its own width here, and by that of a grid like it there. The
-  /// width of a variable-length array is a value of its own, even if two arrays name one variable.
-  void unifyStrides(const Layout &layout, const Path &path) {
-    for (Ex symbol : movingSymbolsOf(path.offsets.back()))
-      for (const Axis &axis : layout.axes)
-        for (Ex theirs : path.offsets.back().coefficientOf(symbol).symbols())
-          for (Ex ours : axis.stride.symbols()) {
-            auto swap = [&](Ex part) { return Polynomial::symbol(part == theirs ? ours : part); };
-            bool areVariables = all_of(ArrayRef{ours, theirs}, [](Ex size) {
-              return findPart(size, [](Ex part) {
-                return part->kind == Expr::Load ||
-                       (part->kind == Expr::Input && isa<Instruction>(part->value));
-              });
-            });
-            if (ours == theirs || !areVariables ||
-                path.offsets.back().coefficientOf(symbol).substitute(swap) != axis.stride)
-              continue;
-            plan.checks.push_back({pool.negate(pool.equal(ours, theirs)),
-                                   {},
-                                   symbol->where,
-                                   "an array is indexed by two different widths"});
-            plan.assumeEqual(theirs, ours);
-            mustRestart = true;
+  /// Replaces a symbol by a value, and checks on entry that the two are equal.
+  bool assume(Ex symbol, const Polynomial &value, Place where, StringRef otherwise) {
+    Ex kept = value.toExpr(pool), bare = symbol->is(Instruction::SExt) ? (*symbol)[0] : symbol;
+    if (findPart(kept, [&](Ex part) { return part == bare; }))
+      return false;
+    plan.checks.push_back({pool.negate(pool.equal(symbol, kept)), {}, where, otherwise.str()});
+    plan.assumeEqual(symbol, kept);
+    return mustRestart = true;
+  }
+
+  /// The stride along the rows of a view that has a stride of its own for each axis; or null.
+  Ex rowStrideOf(const Site &site) {
+    SmallVector<Polynomial, 3> steps = coefficientsOf(site, site.path.offsets.back());
+    if (steps.size() < 2 || any_of(steps, [](const Polynomial &step) { return step.constant(); }) ||
+        steps.back().constantTerm() != 0)
+      return nullptr;
+    Ex stride = soleSymbolOf(steps.back().quotient(cellBytesOf(*site.access)));
+    return any_of(drop_end(steps), [&](const Polynomial &step) { return mentions(step, stride); })
+               ? nullptr
+               : stride;
+  }
+
+  /// A face of a grid looks like such a view, but has its neighbours off the face.
+  bool sweepsOverViews(const Sweep &sweep) {
+    auto own = make_filter_range(sites, [&](const Site &site) { return site.sweep == &sweep; });
+    bool hasRowNeighbours = false;
+    for (const Site &a : make_filter_range(own, [&](const Site &s) { return rowStrideOf(s); }))
+      for (const Site &b : own) {
+        Polynomial gap = a.path.keys == b.path.keys ? a.path.offsets.back() - b.path.offsets.back()
+                                                    : Polynomial();
+        if (gap.constant().value_or(0) != 0)
+          return false;
+        hasRowNeighbours |=
+            smallMultiple(gap, coefficientsOf(a, a.path.offsets.back()).back()).has_value();
+      }
+    return hasRowNeighbours;
+  }
+
+  /// The views of a stencil nearly always have dense rows.
+  void assumeDenseRows() {
+    MapVector<Ex, Place> strides;
+    for (const Sweep &sweep : plan.sweeps)
+      for (const Site &site : sweepsOverViews(sweep) ? ArrayRef(sites) : ArrayRef<Site>())
+        if (Ex stride = site.sweep == &sweep ? rowStrideOf(site) : nullptr)
+          strides.insert({stride, site.access->where});
+    for (auto [stride, where] : strides)
+      assume(stride, 1, where, "the cells of a row are not side by side");
+  }
+
+  bool isWritten(const Path &path) {
+    return any_of(sites, [&](const Site &site) {
+      return site.access->writes() && turnBetween(site.path.keys, path.keys);
+    });
+  }
+
+  /// Whether an offset is made of nothing but its own strides and extents, and so has not moved on
+  /// to another grid in the same block of memory.
+  bool startsAtRoot(const Polynomial &offset) {
+    return all_of(fixedPart(offset).symbols(), [&](Ex symbol) {
+      return any_of(movingSymbolsOf(offset), [&](Ex moving) {
+        return mentions(offset.coefficientOf(moving), symbol) ||
+               mentions(extentAlong(Polynomial::symbol(moving)), symbol);
+      });
+    });
+  }
+
+  /// Code may index one array by its own width here, and by that of a grid like it there, or by one
+  /// that it works out again. The width of a variable-length array is a value of its own, even if
+  /// two arrays name one variable.
+  void unifyStrides(const Site &site, const Layout &layout, const Path &path) {
+    const Polynomial &offset = path.offsets.back();
+    // As two fields, they would be sure to fail the check for overlap.
+    bool mustAgree =
+        isWritten(path) && startsAtRoot(offset) && startsAtRoot(layout.path.offsets.back());
+    auto isVariable = [](Ex size) {
+      return findPart(size, [](Ex part) {
+        return part->kind == Expr::Load ||
+               (part->kind == Expr::Input && isa<Instruction>(part->value));
+      });
+    };
+    SmallVector<Polynomial, 3> steps = coefficientsOf(site, offset);
+    for (const Polynomial &step : steps)
+      for (const Axis &axis : layout.axes) {
+        if (is_contained(steps, axis.stride) || step.constant() || axis.stride.constant() ||
+            any_of(layout.axes, [&](const Axis &a) { return smallMultiple(step, a.stride); }))
+          continue;
+        Polynomial gap = step - axis.stride;
+        SmallVector<Ex> sizes = step.symbols();
+        append_range(sizes, axis.stride.symbols());
+        for (Ex size : sizes) {
+          // The value of this size with which the two agree.
+          std::optional<Polynomial> excess = gap.exactQuotient(gap.coefficientOf(size));
+          Polynomial value = Polynomial::symbol(size) - excess.value_or(0);
+          Ex other = value.constantTerm() == 0 ? soleSymbolOf(value) : nullptr;
+          if (excess && !value.constant() &&
+              (mustAgree || (other && isVariable(size) && isVariable(other))) &&
+              assume(size, value, site.access->where,
+                     "an array is indexed by two different widths"))
             return;
-          }
+        }
+      }
   }
 
   /// One loop over a whole array, such as a copy, becomes a loop over rows and one over columns.
@@ -528,7 +650,7 @@ private:
         return;
       std::optional<std::vector<Polynomial>> moving = movingParts(layout, *own);
       if (!moving && !mustRestart)
-        unifyStrides(layout, *own);
+        unifyStrides(site, layout, *own);
       if (!moving || mustRestart || splitsFlatLoop(site, layout, *moving))
         return;
       std::optional<Fit> fit = spread(layout, *own, *moving, 0, 0);
@@ -572,16 +694,36 @@ private:
   std::deque<Layout> layouts;
 };
 
+/// A size that the code reads both in its place and in a copy of its struct is one size.
+void joinCopiedSizes(Plan &plan) {
+  SmallVector<Ex> all;
+  for (Sweep &sweep : plan.sweeps)
+    for (Ex *expr : sweep.expressions())
+      all.push_back(*expr);
+  MapVector<std::pair<Ex, Type *>, std::array<Ex, 2>> loads;
+  walk(all, [&](Ex part) {
+    if (part->kind == Expr::Load && part->type->isIntegerTy())
+      loads[{(*part)[0], part->type}][part->code == Expr::firstValue] = part;
+    return true;
+  });
+  for (auto [inPlace, copied] : make_second_range(loads))
+    if (inPlace && copied)
+      plan.assumeEqual(copied, inPlace);
+}
+
 } // namespace
 
 bool findFields(Plan &plan) {
-  for (;;) {
+  joinCopiedSizes(plan);
+  // Each fresh start follows the split of one sweep's counter, or the end of one size.
+  for (size_t start = 0; start < 2 * plan.sweeps.size() + mostFields; ++start) {
     FieldFinder finder(plan);
     if (!finder.run())
       return false;
     if (!finder.mustRestart)
       return true;
   }
+  return plan.refuse(Refusal::TooLarge, plan.sweeps[0].where, Twine(mostFields) + " widths");
 }
 
 } // namespace tessera::lift

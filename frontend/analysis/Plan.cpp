@@ -190,6 +190,7 @@ bool makePlan(Plan &plan) {
   simplifyAccesses(plan);
   if (!findFields(plan) || !checkFields(plan) || !analyseDependences(plan))
     return false;
+  separateWalls(plan);
   alignCoordinates(plan);
   guardHoistedCalls(plan);
   return tabulateSteps(plan);

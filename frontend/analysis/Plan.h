@@ -154,13 +154,15 @@ bool findFields(Plan &plan);
 void alignCoordinates(Plan &plan);
 /// Decides which sweeps are ordered, and checks that splitting or reordering the others was right.
 bool analyseDependences(Plan &plan);
+/// Cuts a sweep that fills walls on several axes into one for each.
+void separateWalls(Plan &plan);
 /// Replaces what changes from step to step, other than the step number, by tables.
 bool tabulateSteps(Plan &plan);
 
 /// Adds an access for each read-only cell that the kernel needs.
 void listReadOnlyCells(Plan &plan, Sweep &sweep);
-inline Ex baseOf(Ex address) { return address->kind == Expr::Offset ? (*address)[0] : address; }
-/// Splits a counter in two, the inner one of which has the given extent.
-std::pair<Ex, Ex> splitCounter(Plan &plan, Sweep &sweep, Ex counter, const Polynomial &inner);
+/// Splits a counter into a row and a column, for rows of `inner` cells. Its zero is cell `start`.
+void splitCounter(Plan &plan, Sweep &sweep, Ex counter, const Polynomial &inner,
+                  const Polynomial &start = 0);
 
 } // namespace tessera::lift

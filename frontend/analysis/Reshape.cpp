@@ -38,21 +38,26 @@ static Ex newCounter(Plan &plan, const Polynomial &extent) {
   return counter;
 }
 
-std::pair<Ex, Ex> splitCounter(Plan &plan, Sweep &sweep, Ex counter, const Polynomial &inner) {
+void splitCounter(Plan &plan, Sweep &sweep, Ex counter, const Polynomial &inner,
+                  const Polynomial &start) {
   ExprPool &pool = plan.pool;
-  Polynomial whole = plan.extents[counter];
-  std::optional<Polynomial> rows = whole.exactQuotient(inner);
   Ex width = inner.toExpr(pool);
-  Ex row = newCounter(
-      plan,
-      rows ? *rows : Polynomial::symbol(pool.divide((whole + inner - 1).toExpr(pool), width)));
-  Ex column =
-      newCounter(plan, rows ? inner : Polynomial::symbol(pool.minimum(width, whole.toExpr(pool))));
-  Ex flat = pool.add(pool.multiply(row, width), column);
+  // A thread's share of a collapsed loop begins and ends in the middle of a row.
+  Polynomial firstRow = start == 0 ? 0 : Polynomial::symbol(pool.divide(start.toExpr(pool), width));
+  Polynomial lead = start - firstRow * inner, whole = lead + plan.extents[counter];
+  std::optional<Polynomial> fullRows = start == 0 ? whole.exactQuotient(inner) : std::nullopt;
+  Polynomial rows =
+      fullRows.value_or(Polynomial::symbol(pool.divide((whole + inner - 1).toExpr(pool), width)));
+  Ex row = newCounter(plan, rows);
+  Ex column = newCounter(plan, fullRows || start != 0
+                                   ? inner
+                                   : Polynomial::symbol(pool.minimum(width, whole.toExpr(pool))));
+  Ex flat = pool.subtract(pool.add(pool.multiply(row, width), column), lead.toExpr(pool));
 
   // Two negative extents would make a positive product, and an empty box.
-  Ex isBackwards =
-      pool.both(pool.less(pool.integer(0), whole.toExpr(pool)), pool.less(width, pool.integer(1)));
+  Ex isBackwards = pool.both(pool.less(pool.integer(0), plan.extents[counter].toExpr(pool)),
+                             pool.either(pool.less(width, pool.integer(1)),
+                                         pool.less(start.toExpr(pool), pool.integer(0))));
   plan.checks.push_back(
       {pool.both(pool.project(sweep.condition, [](Ex atom) { return atom->isInvariant(); }),
                  isBackwards),
@@ -68,9 +73,10 @@ std::pair<Ex, Ex> splitCounter(Plan &plan, Sweep &sweep, Ex counter, const Polyn
     bool leaves = part->is(Instruction::SRem) || part->is(Instruction::URem);
     std::vector<RangeNeed> own;
     if ((divides || leaves) &&
-        polynomialOf(pool, (*part)[0], &own) == Polynomial::symbol(counter) &&
+        polynomialOf(pool, (*part)[0], &own) == start + Polynomial::symbol(counter) &&
         polynomialOf(pool, (*part)[1], &own) == inner) {
-      split.replace(part, pool.narrow(divides ? row : column, part->type, true));
+      split.replace(part, pool.narrow(divides ? pool.add(row, firstRow.toExpr(pool)) : column,
+                                      part->type, true));
       for (RangeNeed need : own) {
         need.value = need.value.substitute(
             [&](Ex s) { return polynomialOf(pool, s == counter ? flat : s); });
@@ -86,9 +92,17 @@ std::pair<Ex, Ex> splitCounter(Plan &plan, Sweep &sweep, Ex counter, const Polyn
       find_if(sweep.dimensions, [&](const Sweep::Dimension &d) { return d.counter == counter; });
   place->counter = column;
   sweep.dimensions.insert(place, {.counter = row, .descends = place->descends});
-  if (!rows)
+  if (start != 0) {
+    Ex hasBegun = pool.either(pool.less(pool.integer(0), row),
+                              pool.negate(pool.less(column, lead.toExpr(pool))));
+    Ex goesOn = pool.either(pool.less(row, (rows - 1).toExpr(pool)),
+                            pool.less(column, (whole - (rows - 1) * inner).toExpr(pool)));
+    Ex hasCells = pool.less(pool.integer(0), plan.extents[counter].toExpr(pool));
+    sweep.condition = pool.both(sweep.condition, hasCells);
+    addMask(pool, sweep, pool.both(hasBegun, goesOn));
+  } else if (!fullRows) {
     addMask(pool, sweep, pool.less(flat, whole.toExpr(pool)));
-  return {row, column};
+  }
 }
 
 namespace {
@@ -315,14 +329,24 @@ private:
       addresses.push_back(access.address);
     for (Ex counter : sweep.counters()) {
       std::vector<RangeNeed> unused;
+      auto startOf = [&](Ex division) {
+        return polynomialOf(pool, (*division)[0], &unused) - Polynomial::symbol(counter);
+      };
       Ex division = findPart(addresses, [&](Ex part) {
-        return (part->is(Instruction::SDiv) || part->is(Instruction::UDiv)) &&
-               !tileNumbers.contains(part) && (*part)[1]->isInvariant() &&
-               (*part)[1]->constant().value_or(3) > 2 &&
-               polynomialOf(pool, (*part)[0], &unused) == Polynomial::symbol(counter);
+        if ((!part->is(Instruction::SDiv) && !part->is(Instruction::UDiv)) ||
+            tileNumbers.contains(part) || !plan.isPerStep((*part)[1]))
+          return false;
+        // `(i + 1) / 4` leads to a coarser grid.
+        Polynomial start = startOf(part);
+        return (*part)[1]->constant().value_or(3) > 2 && start.constant().value_or(0) == 0 &&
+               start.toExpr(pool)->isInvariant();
       });
-      if (division) {
-        splitCounter(plan, sweep, counter, polynomialOf(pool, (*division)[1], &unused));
+      // The width may swap with its grid.
+      if (std::optional<Polynomial> width =
+              division ? steady(polynomialOf(pool, (*division)[1], &unused), false)
+                       : std::nullopt) {
+        sweep.rewrite(plan.steadier());
+        splitCounter(plan, sweep, counter, *width, startOf(division));
         return true;
       }
     }

@@ -4,6 +4,7 @@
 
 #include "frontend/analysis/Guards.h"
 #include "frontend/analysis/Operations.h"
+#include "frontend/analysis/Scratch.h"
 #include "frontend/marks/Names.h"
 #include "frontend/prepare/Arrays.h"
 #include "frontend/prepare/OpenMp.h"
@@ -82,20 +83,46 @@ public:
     for (Instruction &instruction : instructions(copy.function))
       if (growsStack(instruction) && !doomed.contains(instruction.getParent()))
         trace.verdict.refuse(Refusal::VariableLengthArray, instruction.getDebugLoc());
-    if (localArray) {
-      auto placed = find_if(localArray->users(),
-                            [](User *user) { return cast<Instruction>(user)->getDebugLoc(); });
-      trace.verdict.refuse(Refusal::LocalArray,
-                           placed == localArray->user_end()
-                               ? nullptr
-                               : cast<Instruction>(*placed)->getDebugLoc().get());
-    }
+    refuseLocalArrays();
     if (!trace.exit)
       trace.verdict.refuse(Refusal::EndlessLoop, copy.region.where);
   }
 
 private:
   using Edge = std::pair<BasicBlock *, BasicBlock *>;
+
+  void refuseLocalArrays() {
+    for (Ex array : dissolved)
+      if (const Statement *other = findAccess(trace.body, array))
+        trace.verdict.refuse(Refusal::RowDependence, other->where, quotedArray(nameOf(array)));
+    for (auto [array, variable] : localArrays) {
+      auto placed = find_if(variable->users(),
+                            [](User *user) { return cast<Instruction>(user)->getDebugLoc(); });
+      if (!dissolved.contains(array))
+        trace.verdict.refuse(Refusal::LocalArray,
+                             placed == variable->user_end()
+                                 ? nullptr
+                                 : cast<Instruction>(*placed)->getDebugLoc().get());
+    }
+  }
+
+  /// Whether nothing sees what the region leaves in an array.
+  bool isScratch(Ex array) {
+    auto *variable = dyn_cast_if_present<AllocaInst>(array->value);
+    return localArrays.contains(array) ||
+           (variable && !escapes(*variable) && !copy.region.isLiveAfter(*variable));
+  }
+
+  void dissolveScratchRows(Loop &loop) {
+    SmallSetVector<Ex, 4> written;
+    for (const Statement &inner : loop.body)
+      for (const Statement &statement : inner.loop ? inner.loop->body : Statements())
+        if (statement.kind == Statement::Write && !statement.address->uses(loop.counter))
+          written.insert(baseOf(statement.address));
+    for (Ex array : written)
+      if (isScratch(array) && dissolveScratchRow(pool, loop, array))
+        dissolved.insert(array);
+  }
 
   void obeyIfClauses() {
     Type *type = Type::getInt32Ty(copy.function->getContext());
@@ -300,6 +327,7 @@ private:
     Rewriter counted(pool), after(pool);
     for (auto [variable, value] : replaceInductions(pool, loop))
       counted.replace(variable, value);
+    dissolveScratchRows(loop);
     if (source.isOutermost() && repeatsSweeps(pool, loop)) {
       if (std::exchange(trace.timeLoop, &loop))
         trace.verdict.refuse(Refusal::NestedTimeLoops, loop.where);
@@ -361,8 +389,7 @@ private:
     if (instruction.isVolatile() || instruction.isAtomic())
       return refuse(Refusal::VolatileAccess, instruction);
     if (isa<AllocaInst>(instruction)) { // perhaps only because an opaque call takes its address
-      localArray = localArray ? localArray : &instruction;
-      return unknown(instruction);
+      return localArrays.insert({unknown(instruction), &instruction}).first->first;
     }
     if (auto *call = dyn_cast<CallBase>(&instruction); call && !isArithmetic(*call))
       return traceCall(*call, condition, out);
@@ -478,7 +505,8 @@ private:
   /// Known on entry, and false only if no parallel region gets a team.
   Ex mayFork = pool.truth(false);
   bool hasIfClause = false;
-  Instruction *localArray = nullptr;
+  MapVector<Ex, Instruction *> localArrays;
+  SmallSetVector<Ex, 4> dissolved;
 };
 
 } // namespace
@@ -533,10 +561,16 @@ void require(ExprPool &pool, Statements &statements, ArrayRef<RangeNeed> needs, 
 }
 
 std::string nameOf(Ex expr) {
+  bool isExact = expr->kind == Expr::Offset && (*expr)[1]->constant();
   // Pointers before numbers, so that `u[n]` is named after `u`.
-  while (expr->kind != Expr::Input && !expr->operands.empty())
-    expr = (*expr)[expr->is(Instruction::Select) ? 1 : 0];
-  return expr->kind == Expr::Input ? userNameOf(*expr->value) : "";
+  SmallVector<int64_t> offsets = {0};
+  for (; expr->kind != Expr::Input && !expr->operands.empty();
+       expr = (*expr)[expr->is(Instruction::Select) ? 1 : 0])
+    if (expr->kind == Expr::Offset)
+      offsets.front() += (*expr)[1]->constant().value_or(0);
+    else if (expr->kind == Expr::Load || expr->kind == Expr::Read)
+      offsets.insert(offsets.begin(), 0);
+  return expr->kind == Expr::Input ? userNameOf(*expr->value, offsets, isExact) : "";
 }
 
 } // namespace tessera::lift

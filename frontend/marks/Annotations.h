@@ -14,7 +14,8 @@ constexpr llvm::StringLiteral loop = "tessera.loop:";
 constexpr llvm::StringLiteral candidate = "tessera.auto";
 /// On a function that touches no grid, and on that function in LLVM IR.
 constexpr llvm::StringLiteral noGrid = "tessera.no-grid";
-/// On a local variable, followed by its name.
+/// On a local variable, followed by its name and its members. On a function it is for a global that
+/// the function uses, or for `this` if there is no name.
 constexpr llvm::StringLiteral name = "tessera.name:";
 
 } // namespace tessera::annotation

@@ -1,2 +1,2 @@
-tessera_add_library(TesseraMarksAst FRONTEND PCH Clang SOURCES MarkConsumer.cpp)
+tessera_add_library(TesseraMarksAst FRONTEND PCH Clang SOURCES MarkConsumer.cpp Members.cpp)
 tessera_add_library(TesseraMarks FRONTEND PCH Llvm SOURCES Names.cpp)

@@ -1,6 +1,7 @@
 #include "frontend/marks/MarkConsumer.h"
 
 #include "frontend/marks/Annotations.h"
+#include "frontend/marks/Members.h"
 #include "frontend/plugin/Compilation.h"
 
 #include "clang/AST/ASTConsumer.h"
@@ -130,7 +131,22 @@ public:
     llvm::append_range(variables, function.parameters());
     for (VarDecl *variable : variables)
       if (variable->getIdentifier() && variable->hasLocalStorage() && !variable->isInitCapture())
-        annotate(*variable, annotation::name + variable->getName());
+        annotate(*variable,
+                 annotation::name + variable->getName() + membersOf(variable->getType()));
+    for (VarDecl *global : globals)
+      if (std::string members = membersOf(global->getType()); !members.empty())
+        annotate(function, annotation::name + global->getName() + members);
+    if (auto *method = dyn_cast<CXXMethodDecl>(&function);
+        method && method->isImplicitObjectMemberFunction())
+      if (std::string members = membersOf(method->getThisType()); !members.empty())
+        annotate(function, annotation::name + members);
+  }
+
+  bool VisitDeclRefExpr(DeclRefExpr *use) override {
+    if (auto *variable = dyn_cast<VarDecl>(use->getDecl());
+        variable && variable->getIdentifier() && variable->hasGlobalStorage())
+      globals.insert(variable);
+    return true;
   }
 
   bool VisitVarDecl(VarDecl *variable) override {
@@ -165,6 +181,10 @@ public:
   }
 
 private:
+  std::string membersOf(QualType type) const {
+    return describeMembers(type, function.getASTContext());
+  }
+
   bool isBefore(SourceLocation a, SourceLocation b) const {
     return a.isValid() && b.isValid() && sources.isBeforeInTranslationUnit(a, b);
   }
@@ -201,6 +221,7 @@ private:
   const SourceManager &sources;
   MutableArrayRef<Pragma> pragmas;
   SmallVector<VarDecl *> variables;
+  llvm::SmallSetVector<VarDecl *, 8> globals;
 };
 
 class MarkConsumer : public ASTConsumer, DynamicRecursiveASTVisitor {
@@ -269,9 +290,9 @@ private:
     // Not to_vector: std::distance over this range also counts attributes of other kinds.
     SmallVector<StringRef> marks;
     for (const AnnotateAttr *attr : function->specific_attrs<AnnotateAttr>())
-      if (StringRef text = attr->getAnnotation(); text == annotation::function ||
-                                                  text == annotation::candidate ||
-                                                  text.starts_with(annotation::loop))
+      if (StringRef text = attr->getAnnotation();
+          text == annotation::function || text == annotation::candidate ||
+          text.starts_with(annotation::loop) || text.starts_with(annotation::name))
         marks.push_back(text);
     for (StringRef text : marks)
       for (FunctionDecl *other : function->redecls())

@@ -27,4 +27,9 @@ llvm::MapVector<llvm::Function *, Marks> takeMarks(llvm::Module &module);
 /// The source's name for a variable, an argument or a function, without its scope; or nothing.
 std::string userNameOf(const llvm::Value &value);
 
+/// The same for the member, such as `plate.next`, that some offsets lead to from that value. Each
+/// but the first is from a pointer that is loaded where the one before it leads. If the last is not
+/// `isExact`, it only says that an array starts there or later.
+std::string userNameOf(const llvm::Value &value, llvm::SmallVector<int64_t> offsets, bool isExact);
+
 } // namespace tessera
