@@ -39,27 +39,25 @@ bool growsStack(Instruction &instruction) {
          });
 }
 
-bool reachesAddress(Value *value) {
-  return any_of(value->users(), [](User *user) {
-    return isa<GetElementPtrInst>(user) || (isa<CastInst>(user) && reachesAddress(user)) ||
-           any_of(user->users(), [](User *next) {
-             return isa<GetElementPtrInst>(next) || (isa<CastInst>(next) && reachesAddress(next));
-           });
-  });
+/// Whether a number is an offset, and not a weight. An offset is a few operations from its address.
+bool reachesAddress(Value *value, unsigned operations = 4) {
+  return operations && any_of(value->users(), [&](User *user) {
+           return isa<GetElementPtrInst>(user) ||
+                  (user->getType()->isIntegerTy() && reachesAddress(user, operations - 1));
+         });
 }
 
 /// The loads that unrolling has made of one use of a long table of weights.
 DenseSet<Instruction *> findTableWeights(Function &function) {
   MapVector<std::pair<Value *, Place>, SmallVector<Instruction *>> uses;
   for (Instruction &instruction : instructions(function))
-    if (auto *load = dyn_cast<LoadInst>(&instruction);
-        load && !load->getType()->isPointerTy() && !reachesAddress(load))
+    if (auto *load = dyn_cast<LoadInst>(&instruction); load && !load->getType()->isPointerTy())
       if (Value *base = splitConstantOffset(load->getOperand(0), function.getDataLayout()).first;
           !isa<GEPOperator>(base))
         uses[{base, load->getDebugLoc()}].push_back(load);
   DenseSet<Instruction *> weights;
   for (const SmallVector<Instruction *> &loads : make_second_range(uses))
-    if (loads.size() > mostScalarWeights)
+    if (loads.size() > mostScalarWeights && !reachesAddress(loads[0]))
       weights.insert_range(loads);
   return weights;
 }
