@@ -3,7 +3,7 @@
 #include "frontend/marks/MarkConsumer.h"
 #include "frontend/plugin/Compilation.h"
 #include "frontend/plugin/Pipeline.h"
-#include "frontend/twins/MpiConstants.h"
+#include "frontend/twins/Headers.h"
 
 #include "clang/Basic/DiagnosticFrontend.h"
 #include "clang/Frontend/CompilerInstance.h"
@@ -90,7 +90,7 @@ std::unique_ptr<ASTConsumer> attach(const std::shared_ptr<Compilation> &compilat
     consumers.push_back(std::make_unique<LocationOptionResetter>(codegen));
   consumers.push_back(rules::createConsumer(compilation));
   consumers.push_back(createMarkConsumer(*compilation));
-  consumers.push_back(twins::createMpiReader(compiler.getPreprocessor(), compilation->twins));
+  consumers.push_back(twins::createHeaderReader(compiler.getPreprocessor(), compilation->twins));
   return std::make_unique<MultiplexConsumer>(std::move(consumers));
 }
 

@@ -8,4 +8,4 @@ tessera_add_library(TesseraTwins FRONTEND PCH Llvm SOURCES
   Touches.cpp
   Twins.cpp
 )
-tessera_add_library(TesseraTwinsAst FRONTEND PCH Clang SOURCES MpiConstants.cpp)
+tessera_add_library(TesseraTwinsAst FRONTEND PCH Clang SOURCES Headers.cpp)

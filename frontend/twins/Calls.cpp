@@ -63,7 +63,6 @@ Effect effectOf(const Instruction &instruction, const Request &request) {
   if (call->hasFnAttr(host::runtimeAttribute))
     return calls(*call, "tesseraQueueOrRun") ? Effect::Appends
            : calls(*call, "tesseraHostRun")  ? Effect::Flushes
-           : calls(*call, "tesseraPeek")     ? Effect::Harmless
                                              : Effect::None;
   if (call->doesNotThrow() &&
       call->getMemoryEffects().getWithoutLoc(IRMemLocation::ErrnoMem).doesNotAccessMemory())
@@ -77,7 +76,7 @@ Effect effectOf(const Instruction &instruction, const Request &request) {
     return Effect::Harmless;
   if (!callee->isDeclarationForLinker())
     return Effect::Forwards;
-  if (isHarmless(*call) || isMessageCall(*call, request))
+  if (isHarmless(*call, request) || isMessageCall(*call, request))
     return Effect::Harmless;
   return isInLibrary(*callee) ? Effect::Flushes : Effect::Forwards;
 }
@@ -186,24 +185,23 @@ static void adaptCopy(MemIntrinsic &copy, const Scope &scope, Support &support) 
 }
 
 static void adaptHarmless(CallBase &call, const Scope &scope, Support &support) {
-  IRBuilder<> builder(&call);
-  auto touch = [&](Value *first, Value *bytes, bool writes) {
-    if (!support.isPrivate(first, scope))
-      support.call(builder, "tesseraTouch",
-                   {scope.queue, first, bytes, builder.getInt1(writes), support.placeOf(call)});
-  };
   if (auto *copy = dyn_cast<MemIntrinsic>(&call))
     return adaptCopy(*copy, scope, support);
   if (call.isLifetimeStartOrEnd()) {
-    auto *variable = dyn_cast<AllocaInst>(call.getArgOperand(0));
-    auto size = variable ? variable->getAllocationSize(call.getDataLayout()) : std::nullopt;
-    return touch(call.getArgOperand(0), builder.getInt64(size ? size->getFixedValue() : -1), true);
+    IRBuilder<> builder(&call);
+    if (auto *variable = dyn_cast<AllocaInst>(call.getArgOperand(0));
+        variable && !support.isPrivate(variable, scope))
+      support.call(builder, "tesseraTouch",
+                   {scope.queue, variable,
+                    builder.getInt64(variable->getAllocationSize(call.getDataLayout())
+                                         .value_or(TypeSize::getFixed(-1))
+                                         .getKnownMinValue()),
+                    builder.getTrue(), support.placeOf(call)});
+    return;
   }
-  if (call.hasFnAttr(host::runtimeAttribute))
-    return touch(call.getArgOperand(0), call.getArgOperand(1), false);
   if (isMessageCall(call, support.request))
     return touchMessages(call, scope, support);
-  if (isHarmless(call))
+  if (isHarmless(call, support.request))
     touchArguments(call, scope, support);
   flushIfThrows(call, scope, support);
 }

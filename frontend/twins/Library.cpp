@@ -157,21 +157,28 @@ bool isInLibrary(const Function &function) {
          TargetLibraryInfoImpl(function.getParent()->getTargetTriple()).getLibFunc(name, unused);
 }
 
-bool isHarmless(const CallBase &call) {
+SmallVector<StringRef> harmlessNames() {
+  return SmallVector<StringRef>(map_range(known, std::mem_fn(&Known::name)));
+}
+
+bool isHarmless(const CallBase &call, const Request &request) {
   const Known *entry = find(call);
-  // A program may use the name for a function of its own, with other parameters.
-  return entry && all_of(enumerate(call.args()), [&](auto argument) {
-           char letter = letterOf(*entry, argument.index());
-           Value *value = argument.value();
-           if (letter == 'm')
-             return isa<Function>(value) && value->getName().starts_with("_ZSt");
-           if (letter == 's')
-             return value->getType()->isIntegerTy() && call.getType()->isPointerTy();
-           return letter == '-' || letter == 'T' ||
-                  (value->getType()->isPointerTy() &&
-                   (!is_contained({'n', 'b', 'F'}, letter) ||
-                    !factorsOf(call, letter, argument.index()).empty()));
-         });
+  // A program may have a `times` or a `random` of its own.
+  if (!entry || !(entry->name.starts_with("_") || entry->name.starts_with("MPI_") ||
+                  request.systemFunctions.contains(entry->name)))
+    return false;
+  return all_of(enumerate(call.args()), [&](auto argument) {
+    char letter = letterOf(*entry, argument.index());
+    Value *value = argument.value();
+    if (letter == 'm')
+      return isa<Function>(value) && value->getName().starts_with("_ZSt");
+    if (letter == 's')
+      return value->getType()->isIntegerTy() && call.getType()->isPointerTy();
+    return letter == '-' || letter == 'T' ||
+           (value->getType()->isPointerTy() &&
+            (!is_contained({'n', 'b', 'F'}, letter) ||
+             !factorsOf(call, letter, argument.index()).empty()));
+  });
 }
 
 void touchArguments(CallBase &call, const Scope &scope, Support &support) {

@@ -9,7 +9,9 @@ namespace tessera::twins {
 /// no twin.
 bool isInLibrary(const llvm::Function &function);
 
-bool isHarmless(const llvm::CallBase &call);
+llvm::SmallVector<llvm::StringRef> harmlessNames();
+
+bool isHarmless(const llvm::CallBase &call, const Request &request);
 
 /// Touches what a harmless call uses.
 void touchArguments(llvm::CallBase &call, const Scope &scope, Support &support);

@@ -35,6 +35,9 @@ static Function &cloneWithQueue(Function &original) {
   twin.setLinkage(GlobalValue::InternalLinkage);
   twin.setComdat(nullptr);
   twin.setAttributes(withoutPromises(context, twin.getAttributes(), original.arg_size()));
+  // Its variables go untouched, so under LTO they must not join the frame of a loop.
+  twin.removeFnAttr(Attribute::AlwaysInline);
+  twin.addFnAttr(Attribute::NoInline);
   twin.addParamAttr(original.arg_size(), Attribute::NonNull);
   return twin;
 }

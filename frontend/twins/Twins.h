@@ -4,7 +4,7 @@
 // its accesses touch their cells first, and it flushes before whatever has no twin.
 #pragma once
 
-#include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSet.h"
 
 namespace llvm {
 class Module;
@@ -19,6 +19,8 @@ struct Request {
   bool isMarked = false;
   /// Whether LLVM may replace the maths calls of a loop by vector versions.
   bool hasVectorMaths = false;
+  /// Those of `harmlessNames` that a system header declares.
+  llvm::StringSet<> systemFunctions;
   /// The integer constants of the file's `mpi.h`.
   llvm::StringMap<int64_t> mpiConstants;
 };

@@ -1,8 +1,10 @@
-#include "frontend/twins/MpiConstants.h"
+#include "frontend/twins/Headers.h"
 
+#include "frontend/twins/Library.h"
 #include "runtime/host/queue/Mpi.h"
 
 #include "clang/AST/ASTConsumer.h"
+#include "clang/AST/ASTContext.h"
 #include "clang/AST/Decl.h"
 #include "clang/Lex/Preprocessor.h"
 
@@ -11,11 +13,12 @@ using namespace clang;
 namespace tessera::twins {
 namespace {
 
-/// A library makes each constant an enumerator, or a macro for a number.
-class MpiReader : public ASTConsumer {
+/// An MPI library makes each constant an enumerator, or a macro for a number.
+class HeaderReader : public ASTConsumer {
 public:
-  MpiReader(Preprocessor &preprocessor, Request &request)
-      : preprocessor(preprocessor), constants(request.mpiConstants) {}
+  HeaderReader(Preprocessor &preprocessor, Request &request)
+      : preprocessor(preprocessor), constants(request.mpiConstants),
+        systemFunctions(request.systemFunctions) {}
 
   void HandleTagDeclDefinition(TagDecl *tag) override {
     if (auto *enumeration = dyn_cast<EnumDecl>(tag))
@@ -26,7 +29,15 @@ public:
   }
 
   // This consumer's turn comes before that of code generation.
-  void HandleTranslationUnit(ASTContext &) override {
+  void HandleTranslationUnit(ASTContext &context) override {
+    for (StringRef name : harmlessNames())
+      for (const NamedDecl *found :
+           context.getTranslationUnitDecl()->lookup(preprocessor.getIdentifierInfo(name)))
+        if (llvm::any_of(found->redecls(), [&](const Decl *declaration) {
+              return context.getSourceManager().isInSystemHeader(declaration->getLocation());
+            }))
+          systemFunctions.insert(name);
+
     for (const char *name : host::mpiConstantNames) {
       const MacroInfo *macro = preprocessor.getMacroInfo(preprocessor.getIdentifierInfo(name));
       if (int64_t value = 0;
@@ -39,12 +50,13 @@ public:
 private:
   Preprocessor &preprocessor;
   llvm::StringMap<int64_t> &constants;
+  llvm::StringSet<> &systemFunctions;
 };
 
 } // namespace
 
-std::unique_ptr<ASTConsumer> createMpiReader(Preprocessor &preprocessor, Request &request) {
-  return std::make_unique<MpiReader>(preprocessor, request);
+std::unique_ptr<ASTConsumer> createHeaderReader(Preprocessor &preprocessor, Request &request) {
+  return std::make_unique<HeaderReader>(preprocessor, request);
 }
 
 } // namespace tessera::twins
