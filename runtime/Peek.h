@@ -18,7 +18,7 @@ constexpr std::uintptr_t smallestPage = 4096;
 /// Linux reads the mask of `rt_sigprocmask` before it rejects the request, and reports a bad
 /// address where a load would fault. Sandboxes allow this call, since the C library itself depends
 /// on it. `systemCall` is its number.
-[[gnu::noinline]] inline Presence presenceOfPage(std::uintptr_t page, long systemCall) {
+inline Presence presenceOfPage(std::uintptr_t page, long systemCall) {
   auto errorAt = [&](std::uintptr_t address) {
     constexpr long noRequest = -1, maskBytes = 8;
     int saved = errno;
@@ -42,8 +42,8 @@ constexpr std::uintptr_t smallestPage = 4096;
 }
 
 /// `knownPage` saves asking twice about one page; it starts as -1.
-[[gnu::always_inline]] inline Presence presenceOf(const void *address, std::int64_t bytes,
-                                                  std::uintptr_t &knownPage, long systemCall) {
+inline Presence presenceOf(const void *address, std::int64_t bytes, std::uintptr_t &knownPage,
+                           long systemCall) {
   for (std::uintptr_t end : {std::uintptr_t(address), std::uintptr_t(address) + bytes - 1}) {
     if (end / smallestPage == knownPage)
       continue;

@@ -6,6 +6,7 @@ tessera_add_library(TesseraEmitEntry FRONTEND PCH Llvm SOURCES
   Net.cpp
   Ranges.cpp
   Replay.cpp
+  Rounds.cpp
   Site.cpp
   Verify.cpp
 )

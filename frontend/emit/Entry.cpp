@@ -24,14 +24,6 @@ SmallVector<Ex> finalValuesOf(Plan &plan) {
   return values;
 }
 
-/// What decides the number of steps.
-SmallVector<Ex> controlOf(const Plan &plan) {
-  SmallVector<Ex> values = {plan.entered, plan.works, plan.goesOn};
-  for (const Carried &carried : plan.trace.timeLoop->carried)
-    append_range(values, ArrayRef{carried.init, carried.next});
-  return values;
-}
-
 class EntryEmitter {
 public:
   EntryEmitter(const Region &region, Plan &plan, const EntrySpec &spec)
@@ -42,7 +34,8 @@ public:
   void emit() {
     keepArgumentsVisible();
     if (spec.verifyWithin)
-      verifier.emplace(site, evaluate, *spec.verifyWithin);
+      verifier.emplace(site, evaluate, spec);
+    evaluate.hasWholeTables = !spec.rounds;
     if (!plan.series.empty())
       tables = evaluate.variable(ConstantPointerNull::get(builder.getPtrTy()));
     Value *mayWait = plan.step || spec.isWafer ? builder.getFalse() : site.mayWait();
@@ -69,18 +62,20 @@ public:
 
     loadScalars(allValues());
     limitScans(evaluate(points));
-    makeSeries();
+    makeSeries(evaluate(points));
     emitChecks(site, evaluate);
     Value *fields = describeAndCheckMemory(site, evaluate, loads.getArrayRef());
     site.checked();
 
-    Value *results = runKernel(fields);
-    freeTables();
+    Value *stepsRun = runKernel(fields);
     site.end();
-    if (verifier)
-      verifier->runOriginal();
-    else
-      leaveAsSourceWould(results);
+    bindResults(stepsRun);
+    if (verifier) {
+      verifier->runOriginal([&] { freeTables(); });
+    } else {
+      freeTables();
+      leaveAsSourceWould();
+    }
     site.finish([&] { freeTables(); });
     keepVariablesAlive();
   }
@@ -132,6 +127,8 @@ private:
     append_range(roots, ArrayRef{plan.again, plan.trace.threadCount});
     if (plan.step)
       append_range(roots, controlOf(plan));
+    for (const Carried &carried : plan.carriedData)
+      roots.push_back(carried.init);
     if (const auto &setting = plan.trace.threadSetting)
       append_range(roots, ArrayRef{setting->count, setting->when});
     append_range(roots, spec.scalars);
@@ -190,11 +187,14 @@ private:
         builder.CreateUDiv(points, builder.getInt64(pointsForVisit)), builder.getInt64(freePoints));
   }
 
-  void makeSeries() {
+  void makeSeries(Value *points) {
+    evaluate.tableRows =
+        spec.rounds ? stepsOfRound(builder, *spec.rounds, points) : evaluate.stepCount;
     if (plan.series.empty())
       return;
-    evaluate.prepareSteps(evaluate.stepCount);
-    Value *rowCount = builder.CreateAdd(evaluate.stepCount, builder.getInt64(1));
+    if (!spec.rounds)
+      evaluate.prepareSteps(evaluate.stepCount);
+    Value *rowCount = builder.CreateAdd(evaluate.tableRows, builder.getInt64(1));
     Value *memory = evaluate.call("calloc", builder.getPtrTy(),
                                   {rowCount, builder.getInt64(8 * plan.series.size())});
     builder.CreateStore(memory, tables);
@@ -202,7 +202,8 @@ private:
     for (size_t index : seq(plan.series.size()))
       evaluate.seriesTables.push_back(builder.CreateGEP(
           pool.word, memory, builder.CreateMul(rowCount, builder.getInt64(index))));
-    fillSeries(evaluate);
+    if (!spec.rounds)
+      fillSeries(evaluate);
   }
 
   void freeTables() {
@@ -210,10 +211,16 @@ private:
       evaluate.call("free", builder.getVoidTy(), evaluate.load(tables));
   }
 
+  /// Returns the number of steps that ran, if there is a time loop.
   Value *runKernel(Value *fields) {
-    Value *scalars = evaluate.pack(map_to_vector(
-        spec.scalars, [&](Ex scalar) { return scalar ? evaluate(scalar) : evaluate.stepCount; }));
-    Value *results = evaluate.allocate(ArrayType::get(pool.word, plan.results.size() + 1));
+    const Plan &kernel = spec.rounds ? spec.rounds->kernel : plan;
+    results = evaluate.allocate(ArrayType::get(pool.word, kernel.results.size() + 1));
+    auto call = [&](Value *steps) {
+      Value *scalars = evaluate.pack(map_to_vector(
+          spec.scalars, [&](Ex scalar) { return scalar ? evaluate(scalar) : steps; }));
+      spec.call(builder, fields, scalars, results);
+      return plan.step ? builder.CreateLoad(pool.word, results) : nullptr;
+    };
     if (verifier)
       verifier->takeSnapshot(fields);
     if (const auto &setting = plan.trace.threadSetting)
@@ -225,22 +232,29 @@ private:
       usualThreads = evaluate.call("omp_get_max_threads", builder.getInt32Ty(), {});
       evaluate.call("omp_set_num_threads", builder.getVoidTy(), evaluate(plan.trace.threadCount));
     }
-    spec.call(builder, fields, scalars, results);
+    Value *stepsRun = spec.rounds ? runInRounds(evaluate, *spec.rounds, call,
+                                                [&](Ex result) { return resultOf(kernel, result); })
+                                  : call(evaluate.stepCount);
     if (usualThreads)
       evaluate.call("omp_set_num_threads", builder.getVoidTy(), usualThreads);
-    return results;
+    return stepsRun;
   }
 
-  void leaveAsSourceWould(Value *results) {
-    auto resultAt = [&](size_t index, Type *type) {
-      return builder.CreateLoad(type, builder.CreateConstGEP1_64(pool.word, results, index));
-    };
-    for (auto [index, result] : enumerate(plan.results))
-      evaluate.bind(result, result->isCondition()
-                                ? builder.CreateIsNotNull(resultAt(index + !!plan.step, pool.word))
-                                : resultAt(index + !!plan.step, result->type));
+  Value *resultOf(const Plan &kernel, Ex result) {
+    size_t index = find(kernel.results, result) - kernel.results.begin() + !!plan.step;
+    Value *word = builder.CreateConstGEP1_64(pool.word, results, index);
+    return result->isCondition() ? builder.CreateIsNotNull(builder.CreateLoad(pool.word, word))
+                                 : builder.CreateLoad(result->type, word);
+  }
+
+  void bindResults(Value *stepsRun) {
+    for (Ex result : plan.results)
+      evaluate.bind(result, resultOf(plan, result));
     if (plan.step)
-      bindFinalState(evaluate, resultAt(0, pool.word));
+      bindFinalState(evaluate, stepsRun);
+  }
+
+  void leaveAsSourceWould() {
     Value *exit = evaluate(plan.trace.exit);
     for (const Statement &leaving : plan.trace.leavings) {
       // The source may not have written it at all, and then it may not even be there.
@@ -270,7 +284,7 @@ private:
   Site site;
   std::optional<Verifier> verifier;
 
-  AllocaInst *tables = nullptr;
+  AllocaInst *tables = nullptr, *results = nullptr;
   SetVector<Ex> loads;
 };
 

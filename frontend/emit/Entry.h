@@ -2,7 +2,7 @@
 // the source would leave behind, and the way to the original code.
 #pragma once
 
-#include "frontend/analysis/Plan.h"
+#include "frontend/emit/Rounds.h"
 #include "frontend/prepare/Region.h"
 
 #include "llvm/IR/IRBuilder.h"
@@ -16,11 +16,13 @@ struct EntrySpec {
   bool isPointwise = false;
   /// To run both versions: the relative difference that is allowed between them.
   std::optional<double> verifyWithin;
+  /// Null if one call of the kernel makes all the steps.
+  std::shared_ptr<Rounds> rounds;
   /// The kernel's scalar arguments; null for the number of steps.
   std::vector<Ex> scalars;
-  /// Emits the call, and returns whether the kernel ran. See runtime/KernelAbi.h.
-  std::function<llvm::Value *(llvm::IRBuilder<> &, llvm::Value *fields, llvm::Value *scalars,
-                              llvm::Value *results)>
+  /// Emits the call. See runtime/KernelAbi.h.
+  std::function<void(llvm::IRBuilder<> &, llvm::Value *fields, llvm::Value *scalars,
+                     llvm::Value *results)>
       call;
 };
 

@@ -223,14 +223,36 @@ Value *Evaluator::probingCall() {
   return builder.getInt64(target.isX86() ? 14 : target.isAArch64() || target.isRISCV() ? 135 : -1);
 }
 
-Value *Evaluator::peek(Type *type, Value *pointer) {
-  if (!knownPage) {
-    knownPage = allocate(pool.word);
-    IRBuilder<>(start, start->begin()).CreateStore(builder.getInt64(-1), knownPage);
+AllocaInst *Evaluator::knownPage() {
+  if (!lastPage) {
+    lastPage = allocate(pool.word);
+    IRBuilder<>(start, start->begin()).CreateStore(builder.getInt64(-1), lastPage);
   }
+  return lastPage;
+}
+
+/// A member that the source surely touches mostly shares its page with the others, as an option
+/// does with the values under it. That saves asking the system.
+void Evaluator::learnPageNear(Ex address) {
+  auto isUnread = [&](Ex part) {
+    return part->kind == Expr::Load &&
+           none_of(scopes, [&](const auto &scope) { return scope.contains(part); });
+  };
+  for (const Touch &touch : plan.trace.touches)
+    if (touch.address != address &&
+        splitAddress(touch.address).first == splitAddress(address).first &&
+        touch.certain != pool.truth(false) && !findPart(touch.certain, isUnread)) {
+      Value *page = builder.CreateUDiv((*this)(touch.address), builder.getInt64(abi::smallestPage));
+      builder.CreateStore(builder.CreateSelect((*this)(touch.certain), page, load(knownPage())),
+                          knownPage());
+      return;
+    }
+}
+
+Value *Evaluator::peek(Type *type, Value *pointer) {
   Value *bytes = builder.getInt64(divideCeil(type->getPrimitiveSizeInBits(), 8));
   Value *presence =
-      call("tesseraPresenceOf", builder.getInt32Ty(), {pointer, bytes, knownPage, probingCall()});
+      call("tesseraPresenceOf", builder.getInt32Ty(), {pointer, bytes, knownPage(), probingCall()});
   auto is = [&](abi::Presence which) {
     return builder.CreateICmpEQ(presence, builder.getInt32(int(which)));
   };
@@ -247,14 +269,14 @@ Value *Evaluator::computeLoad(Ex expr) {
   int64_t bytes = layout.getTypeStoreSize(expr->type);
   auto [base, offset] = splitAddress((*expr)[0]);
   Ex isReadable = pool.truth(false);
-  bool mayBeNull = false, mayBeFreed = false;
+  bool mayBeNull = false, mayBeFreed = false, isFirstVisit = loading.insert(expr).second;
   if (Value *object = fixedPlaceOf(base).first;
       object && offset >= 0 &&
       offset + bytes <=
           int64_t(object->getPointerDereferenceableBytes(layout, mayBeNull, mayBeFreed)) &&
       !mayBeNull) {
     isReadable = pool.truth(true);
-  } else if (loading.insert(expr).second) {
+  } else if (isFirstVisit) {
     for (const Touch &touch : plan.trace.touches)
       if (auto [other, begin] = splitAddress(touch.address);
           other == base && begin <= offset && offset + bytes <= begin + touch.bytes) {
@@ -263,7 +285,8 @@ Value *Evaluator::computeLoad(Ex expr) {
       }
   }
   Value *readable = (*this)(isReadable), *pointer = pointerTo((*expr)[0]);
-  loading.erase(expr);
+  if (isFirstVisit)
+    loading.erase(expr);
 
   // A result is stored only if it differs from what was there. That must be what the memory really
   // holds, not what LLVM chooses for memory that it knows to be unset.
@@ -274,7 +297,10 @@ Value *Evaluator::computeLoad(Ex expr) {
     return read(expr->type, pointer, isVolatile);
   AllocaInst *copy = variable(Constant::getNullValue(expr->type));
   when(readable, [&] { builder.CreateStore(read(expr->type, pointer, isVolatile), copy); });
-  when(builder.CreateNot(readable), [&] { builder.CreateStore(peek(expr->type, pointer), copy); });
+  when(builder.CreateNot(readable), [&] {
+    learnPageNear((*expr)[0]);
+    builder.CreateStore(peek(expr->type, pointer), copy);
+  });
   return load(copy);
 }
 

@@ -58,6 +58,8 @@ public:
   llvm::Value *pointBudget = nullptr, *stepBudget = nullptr;
   /// Call it before code that takes time for each of so many steps.
   void prepareSteps(llvm::Value *count);
+  /// The steps that the tables hold.
+  llvm::Value *tableRows = nullptr;
   /// False if the tables hold only some of the steps at a time.
   bool hasWholeTables = true;
   /// The start of each of the plan's series.
@@ -79,11 +81,13 @@ private:
   llvm::Value *computeGuardedCall(Ex expr);
   llvm::Value *computeOp(Ex expr);
   llvm::Value *read(llvm::Type *type, llvm::Value *pointer, bool isVolatile = false);
+  llvm::AllocaInst *knownPage();
+  void learnPageNear(Ex address);
   llvm::Value *peek(llvm::Type *type, llvm::Value *pointer);
 
   std::vector<llvm::DenseMap<Ex, llvm::Value *>> scopes{1};
   llvm::DenseSet<Ex> loading;
-  llvm::AllocaInst *knownPage = nullptr;
+  llvm::AllocaInst *lastPage = nullptr;
 };
 
 /// An address as a base and a constant number of bytes.

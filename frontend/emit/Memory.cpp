@@ -36,7 +36,7 @@ private:
   /// The half-open hull of the subscripts along one dimension.
   std::pair<Value *, Value *> hullOf(const Field &field, unsigned dim) {
     if (field.series)
-      return {builder.getInt64(0), evaluate.stepCount};
+      return {builder.getInt64(0), evaluate.tableRows};
     AllocaInst *lower = evaluate.variable(builder.getInt64(INT64_MAX)),
                *upper = evaluate.variable(builder.getInt64(INT64_MIN));
     for (const Sweep &sweep : plan.sweeps) {

@@ -64,7 +64,55 @@ Ex stepsWhile(Plan &plan, Ex condition, std::vector<Check> &checks) {
   return fewest;
 }
 
+/// The calls of the maths library, which may set `errno`, on steps that might not run.
+SmallVector<Ex> earlyCallsOf(Plan &plan) {
+  SmallVector<Ex> roots = controlOf(plan), calls;
+  append_range(roots, plan.series);
+  walk(roots, [&](Ex part) {
+    if (part->kind == Expr::Call && !part->isInvariant() && plan.stopsItself() &&
+        !cast<Function>(part->value)->doesNotAccessMemory())
+      calls.push_back(part);
+    return !part->isInvariant();
+  });
+  sort(calls, OlderFirst());
+  return calls;
+}
+
+/// Runs `body` without a trace in `errno`. `bindFinalState` repeats the calls of the steps that
+/// ran.
+void runAhead(Evaluator &evaluate, function_ref<void()> body) {
+  IRBuilder<> &builder = evaluate.builder;
+  if (earlyCallsOf(evaluate.plan).empty())
+    return body();
+  Value *place = evaluate.call("__errno_location", builder.getPtrTy(), {});
+  Value *saved = builder.CreateLoad(builder.getInt32Ty(), place);
+  body();
+  builder.CreateStore(saved, place);
+}
+
+void fillRow(Evaluator &evaluate, Value *row) {
+  IRBuilder<> &builder = evaluate.builder;
+  for (auto [series, table] : zip(evaluate.plan.series, evaluate.seriesTables)) {
+    Value *entry = evaluate(series);
+    if (series->isCondition())
+      entry = builder.CreateZExt(entry, builder.getInt32Ty());
+    builder.CreateStore(entry, builder.CreateGEP(entry->getType(), table, row));
+  }
+}
+
 } // namespace
+
+SmallVector<Ex> controlOf(const Plan &plan) {
+  SmallVector<Ex> values = {plan.entered, plan.works, plan.goesOn};
+  for (const Carried &carried : plan.trace.timeLoop->carried)
+    append_range(values, ArrayRef{carried.init, carried.next});
+  return values;
+}
+
+bool hasFormulaForSteps(Plan &plan) {
+  std::vector<Check> unused;
+  return stepsWhile(plan, plan.works, unused) && stepsWhile(plan, plan.goesOn, unused);
+}
 
 Value *countSteps(Evaluator &evaluate, std::vector<Check> &checks) {
   Plan &plan = evaluate.plan;
@@ -85,20 +133,25 @@ Value *countSteps(Evaluator &evaluate, std::vector<Check> &checks) {
         plan.entered, pool.minimum(worked, pool.add(followed, pool.integer(1))), pool.integer(0)));
   }
 
+  if (!evaluate.hasWholeTables)
+    return evaluate(pool.select(plan.entered, pool.integer(endless), pool.integer(0)));
+
   Value *limit = plan.stopsItself() ? evaluate.stepBudget : builder.getInt64(endless);
   AllocaInst *count = evaluate.variable(builder.getInt64(0));
   evaluate.when(evaluate(plan.entered), [&] {
     State state(evaluate);
-    evaluate.loop([&] {
-      Value *step = evaluate.load(count);
-      state.bind(step);
-      AllocaInst *goesOn = evaluate.variable(builder.getFalse());
-      evaluate.when(evaluate(plan.works), [&] {
-        builder.CreateStore(builder.CreateAdd(step, builder.getInt64(1)), count);
-        builder.CreateStore(evaluate(plan.goesOn), goesOn);
-        evaluate.when(evaluate(plan.goesOn), [&] { state.advance(); });
+    runAhead(evaluate, [&] {
+      evaluate.loop([&] {
+        Value *step = evaluate.load(count);
+        state.bind(step);
+        AllocaInst *goesOn = evaluate.variable(builder.getFalse());
+        evaluate.when(evaluate(plan.works), [&] {
+          builder.CreateStore(builder.CreateAdd(step, builder.getInt64(1)), count);
+          builder.CreateStore(evaluate(plan.goesOn), goesOn);
+          evaluate.when(evaluate(plan.goesOn), [&] { state.advance(); });
+        });
+        return builder.CreateAnd(evaluate.load(goesOn), builder.CreateICmpSLT(step, limit));
       });
-      return builder.CreateAnd(evaluate.load(goesOn), builder.CreateICmpSLT(step, limit));
     });
   });
   if (plan.stopsItself())
@@ -107,18 +160,67 @@ Value *countSteps(Evaluator &evaluate, std::vector<Check> &checks) {
 }
 
 void fillSeries(Evaluator &evaluate) {
+  State state(evaluate);
+  runAhead(evaluate, [&] {
+    evaluate.forEach(evaluate.stepCount, [&](Value *step) {
+      state.bind(step);
+      fillRow(evaluate, step);
+      evaluate.when(evaluate(evaluate.plan.goesOn), [&] { state.advance(); });
+    });
+  });
+}
+
+Value *stepsOfRound(IRBuilder<> &builder, const Rounds &rounds, Value *points) {
+  constexpr int64_t pointsForStep = 16, fewestSteps = 64, mostSteps = 1 << 14;
+  Value *turns = builder.CreateBinaryIntrinsic(
+      Intrinsic::umin, builder.CreateUDiv(points, builder.getInt64(pointsForStep * rounds.period)),
+      builder.getInt64(mostSteps / rounds.period));
+  turns = builder.CreateAdd(turns, builder.getInt64(divideCeil(fewestSteps, rounds.period)));
+  return builder.CreateMul(turns, builder.getInt64(rounds.period));
+}
+
+Value *runInRounds(Evaluator &evaluate, const Rounds &rounds, function_ref<Value *(Value *)> call,
+                   function_ref<Value *(Ex)> resultOf) {
+  Plan &plan = evaluate.plan;
   IRBuilder<> &builder = evaluate.builder;
   State state(evaluate);
-  evaluate.forEach(evaluate.stepCount, [&](Value *step) {
-    state.bind(step);
-    for (auto [series, table] : zip(evaluate.plan.series, evaluate.seriesTables)) {
-      Value *entry = evaluate(series);
-      if (series->isCondition())
-        entry = builder.CreateZExt(entry, builder.getInt32Ty());
-      builder.CreateStore(entry, builder.CreateGEP(entry->getType(), table, step));
-    }
-    evaluate.when(evaluate(evaluate.plan.goesOn), [&] { state.advance(); });
+  auto data = map_to_vector(plan.carriedData, [&](const Carried &carried) {
+    return evaluate.variable(evaluate(carried.init));
   });
+  AllocaInst *done = evaluate.variable(builder.getInt64(0));
+  // Whether the step after those that are prepared does its work, as far as no cell decides that.
+  AllocaInst *hasMore = evaluate.variable(evaluate(plan.entered));
+  evaluate.loop([&] {
+    Value *first = evaluate.load(done);
+    AllocaInst *count = evaluate.variable(builder.getInt64(0));
+    auto prepareStep = [&] {
+      Value *row = evaluate.load(count), *rows = builder.CreateAdd(row, builder.getInt64(1));
+      builder.CreateStore(rows, count);
+      evaluate.scoped([&] {
+        state.bind(builder.CreateAdd(first, row));
+        fillRow(evaluate, row);
+        builder.CreateStore(evaluate(plan.goesOn), hasMore);
+        evaluate.when(evaluate(plan.goesOn), [&] { state.advance(); });
+      });
+      evaluate.when(evaluate.load(hasMore), [&] {
+        state.bind(builder.CreateAdd(first, rows));
+        builder.CreateStore(evaluate(plan.works), hasMore);
+      });
+      return builder.CreateAnd(evaluate.load(hasMore),
+                               builder.CreateICmpSLT(rows, evaluate.tableRows));
+    };
+    evaluate.when(evaluate.load(hasMore),
+                  [&] { runAhead(evaluate, [&] { evaluate.loop(prepareStep); }); });
+
+    evaluate.bind(rounds.firstStep, first);
+    for (auto [argument, slot] : zip(rounds.firstValues, data))
+      evaluate.bind(argument, evaluate.load(slot));
+    builder.CreateStore(builder.CreateAdd(first, call(evaluate.load(count))), done);
+    for (auto [next, slot] : zip(rounds.kernel.kernelNexts, data))
+      builder.CreateStore(resultOf(next), slot);
+    return builder.CreateAnd(evaluate.load(hasMore), resultOf(rounds.kernel.kernelGoesOn));
+  });
+  return evaluate.load(done);
 }
 
 void bindFinalState(Evaluator &evaluate, Value *stepsRun) {
@@ -127,9 +229,15 @@ void bindFinalState(Evaluator &evaluate, Value *stepsRun) {
   Value *ran = builder.CreateICmpSGT(stepsRun, builder.getInt64(0));
   Value *lastStep = builder.CreateSub(stepsRun, builder.CreateZExt(ran, builder.getInt64Ty()));
   State state(evaluate);
-  if (!plan.trace.timeLoop->carried.empty())
+  SmallVector<Ex> calls = earlyCallsOf(plan);
+  auto repeatCalls = [&] {
+    for (Ex call : calls)
+      evaluate(call);
+  };
+  if (!plan.trace.timeLoop->carried.empty() || !calls.empty())
     evaluate.forEach(lastStep, [&](Value *step) {
       state.bind(step);
+      repeatCalls();
       state.advance();
     });
 
@@ -142,6 +250,7 @@ void bindFinalState(Evaluator &evaluate, Value *stepsRun) {
   AllocaInst *step = evaluate.variable(lastStep);
   evaluate.when(ran, [&] {
     state.bind(lastStep);
+    repeatCalls();
     evaluate.when(evaluate(plan.again), [&] {
       state.advance();
       for (auto &[carried, slot] : data)

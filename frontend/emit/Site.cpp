@@ -128,14 +128,14 @@ void Site::runOriginalToo() {
   builder.CreateBr(region.entry);
 }
 
-void Site::atExits(function_ref<void()> body) {
+void Site::atExits(function_ref<void(unsigned)> body) {
   IRBuilderBase::InsertPointGuard guard(builder);
-  for (BasicBlock *&way : ways) {
+  for (auto [exit, way] : enumerate(ways)) {
     BasicBlock *onward = std::exchange(way, newBlock());
     for (BasicBlock *block : region.blocks)
       block->getTerminator()->replaceSuccessorWith(onward, way);
     builder.SetInsertPoint(way);
-    body();
+    body(exit);
     builder.CreateBr(onward);
   }
 }
@@ -156,7 +156,7 @@ void Site::finish(function_ref<void()> cleanUp) {
   builder.SetInsertPoint(chosen);
   builder.CreateStore(builder.CreateOr(evaluate.load(route), Route::original), running);
   builder.CreateBr(region.entry);
-  atExits([&] {
+  atExits([&](unsigned) {
     endIfWatched(evaluate.load(running), true);
     builder.CreateStore(builder.getInt32(0), running);
   });

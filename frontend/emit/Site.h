@@ -33,10 +33,11 @@ public:
   void finish(llvm::function_ref<void()> cleanUp);
 
   /// Emits code on each way out of the original.
-  void atExits(llvm::function_ref<void()> body);
+  void atExits(llvm::function_ref<void(unsigned exit)> body);
   /// A variable that starts as zero with the user's function.
   llvm::AllocaInst *lastingVariable(llvm::Type *type);
 
+  llvm::Constant *text(const llvm::Twine &content);
   /// The `abi::Site`.
   llvm::Value *record() const { return global; }
   /// Labels name the fields, and then the spans.
@@ -48,7 +49,6 @@ public:
 
 private:
   llvm::BasicBlock *newBlock();
-  llvm::Constant *text(const llvm::Twine &content);
   llvm::Constant *place();
   llvm::Value *hasBit(llvm::Value *bits, int bit);
   void continueUnless(llvm::Value *condition, llvm::BasicBlock *otherwise);

@@ -1,31 +1,65 @@
 #include "frontend/emit/Verify.h"
 
+#include "runtime/host/Entry.h"
+
 using namespace llvm;
 
 namespace tessera::lift {
 
-Verifier::Verifier(Site &site, Evaluator &evaluate, double tolerance)
-    : site(site), evaluate(evaluate), builder(evaluate.builder),
+/// Whether the kernel may add up some floating sum in another order than the source.
+static bool regroupsSum(const Plan &plan, bool isWafer) {
+  for (const Sweep &sweep : plan.sweeps)
+    for (const Carried &carried : sweep.carried)
+      if (findPart(carried.next, [&](Ex part) {
+            bool adds = part->is(Instruction::FAdd) || part->is(Instruction::FSub) ||
+                        (part->kind == Expr::Call &&
+                         cast<Function>(part->value)->getIntrinsicID() == Intrinsic::fmuladd);
+            return adds && part->uses(carried.variable) &&
+                   (isWafer || part->fastMath.allowReassoc());
+          }))
+        return true;
+  return false;
+}
+
+Verifier::Verifier(Site &site, Evaluator &evaluate, const EntrySpec &spec)
+    : site(site), evaluate(evaluate), builder(evaluate.builder), spec(spec),
       snapshot(site.lastingVariable(builder.getPtrTy())) {
-  site.atExits([&] {
+  site.atExits([&](unsigned exit) {
+    Value *pending = evaluate.load(snapshot);
+    builder.CreateStore(ConstantPointerNull::get(builder.getPtrTy()), snapshot);
     evaluate.call("tesseraCompare", builder.getVoidTy(),
-                  {releaseSnapshot(), ConstantFP::get(builder.getDoubleTy(), tolerance)});
+                  {pending, builder.getInt64(exit),
+                   ConstantFP::get(builder.getDoubleTy(), *spec.verifyWithin)});
   });
 }
 
-Value *Verifier::releaseSnapshot() {
-  Value *pending = evaluate.load(snapshot);
-  builder.CreateStore(ConstantPointerNull::get(builder.getPtrTy()), snapshot);
-  return pending;
-}
-
 void Verifier::takeSnapshot(Value *fields) {
-  builder.CreateStore(evaluate.call("tesseraSnapshot", builder.getPtrTy(), {site.record(), fields}),
+  builder.CreateStore(evaluate.call("tesseraSnapshot", builder.getPtrTy(),
+                                    {site.record(), fields, evaluate.probingCall()}),
                       snapshot);
 }
 
-void Verifier::runOriginal() {
-  evaluate.call("tesseraSetAside", builder.getVoidTy(), evaluate.load(snapshot));
+void Verifier::runOriginal(function_ref<void()> cleanUp) {
+  const Plan &plan = evaluate.plan;
+  bool regroups = regroupsSum(plan, spec.isWafer);
+  SmallVector<Value *> words;
+  for (const Statement &leaving : plan.trace.leavings) {
+    Type *type = leaving.value->type;
+    std::string name = nameOf(leaving.address);
+    append_range(words,
+                 ArrayRef<Value *>{site.text(name.empty() ? "a result" : quotedArray(name)),
+                                   builder.getInt64(type->isFloatingPointTy()),
+                                   evaluate.pointerTo(leaving.address),
+                                   builder.getInt64(divideCeil(type->getPrimitiveSizeInBits(), 8)),
+                                   builder.getInt64(regroups && plan.isData(leaving.value)),
+                                   evaluate(leaving.value)});
+  }
+  static_assert(sizeof(abi::Outcome) == 6 * sizeof(abi::Word));
+  evaluate.call("tesseraSetAside", builder.getVoidTy(),
+                {evaluate.load(snapshot), evaluate.pack(words),
+                 builder.getInt64(plan.trace.leavings.size()),
+                 builder.CreateZExt(evaluate(plan.trace.exit), builder.getInt64Ty())});
+  cleanUp();
   site.runOriginalToo();
 }
 

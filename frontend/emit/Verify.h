@@ -7,19 +7,17 @@ namespace tessera::lift {
 
 class Verifier {
 public:
-  /// `tolerance` is the relative difference that is allowed.
-  Verifier(Site &site, Evaluator &evaluate, double tolerance);
+  Verifier(Site &site, Evaluator &evaluate, const EntrySpec &spec);
 
   void takeSnapshot(llvm::Value *fields);
-  /// Undoes the kernel's work, and goes to the original.
-  void runOriginal();
+  /// Undoes the kernel's work, notes the scalars that it would leave, and goes to the original.
+  void runOriginal(llvm::function_ref<void()> cleanUp);
 
 private:
-  llvm::Value *releaseSnapshot();
-
   Site &site;
   Evaluator &evaluate;
   llvm::IRBuilder<> &builder;
+  const EntrySpec &spec;
   llvm::AllocaInst *snapshot;
 };
 

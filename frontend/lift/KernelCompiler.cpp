@@ -103,8 +103,11 @@ KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan
   };
   mlir::ScopedDiagnosticHandler handler(context.get(), forward);
 
+  if (!options.targetsWafer() && !compilation.observer)
+    spec.rounds = planRounds(plan, region.function());
   mlir::OwningOpRef<mlir::ModuleOp> kernel =
-      canEmitEntry(plan) ? buildKernel(*context, plan, spec.name, region.where, spec.scalars)
+      canEmitEntry(plan) ? buildKernel(*context, spec.rounds ? spec.rounds->kernel : plan,
+                                       spec.name, region.where, spec.scalars)
                          : nullptr;
   if (!kernel)
     return Outcome::Refused;

@@ -54,6 +54,16 @@ struct Visit {
 
 struct Snapshot;
 
+/// A variable as the kernel would leave it.
+struct Outcome {
+  Label label;
+  const char *address;
+  std::int64_t bytes;
+  /// Whether it comes from a floating sum that may be regrouped.
+  std::int64_t isSum;
+  Word value;
+};
+
 } // namespace tessera::abi
 
 extern "C" {
@@ -76,12 +86,15 @@ int tesseraPresenceOf(const void *address, std::int64_t bytes, std::uintptr_t *k
 /// Whether all the pointers that lead to a field's rows can surely be read.
 int tesseraCanReadTables(const tessera::abi::Field *field, std::int64_t systemCall);
 
-/// Copies the fields that the kernel is about to write. `free` releases the copy.
-tessera::abi::Snapshot *tesseraSnapshot(tessera::abi::Site *site,
-                                        const tessera::abi::Field *fields);
-/// Exchanges the kernel's results with the copy, so that the original can run.
-void tesseraSetAside(tessera::abi::Snapshot *snapshot);
-/// Ends the program at the first cell that differs by more than `tolerance` times the field's
-/// largest value; by any bit, if that is zero. Takes null, and releases the snapshot.
-void tesseraCompare(tessera::abi::Snapshot *snapshot, double tolerance);
+/// Copies the fields that the kernel is about to write.
+tessera::abi::Snapshot *tesseraSnapshot(tessera::abi::Site *site, const tessera::abi::Field *fields,
+                                        std::int64_t systemCall);
+/// Exchanges the kernel's results with the copy, so that the original can run. `outcomes` must
+/// last.
+void tesseraSetAside(tessera::abi::Snapshot *snapshot, const tessera::abi::Outcome *outcomes,
+                     std::int64_t count, std::int64_t exit);
+/// Ends the program at the first difference: in a cell, by more than `tolerance` times the field's
+/// largest value, or by any bit if that is zero; in a variable; or in the exit taken. Takes null,
+/// and releases the snapshot.
+void tesseraCompare(tessera::abi::Snapshot *snapshot, std::int64_t exit, double tolerance);
 }

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <optional>
 
 using namespace tessera::abi;
 using std::int64_t;
@@ -20,79 +21,111 @@ struct Comb {
 
 using Combs = std::array<Comb, maxRank>;
 
-/// Kept small, since a list of them is sorted on every call.
-struct Interval {
+struct Block {
   std::uintptr_t begin, end;
-  /// May be null.
-  const Combs *combs;
-  std::int32_t label;
-  bool written;
 };
 
-/// `second` does not begin before `first`.
-bool interleave(const Interval &first, const Interval &second) {
-  if (!first.combs || !second.combs)
+/// What the parts of a field, or of one level of its tables, have in common.
+struct Shape {
+  Combs combs;
+  /// For cells behind a table: the distance between its entries, and a block from such an entry.
+  int64_t stride;
+  Block block;
+};
+
+/// One block, or a run of them at rising addresses, to which consecutive entries of a table point.
+/// Rows mostly come in a few long runs, which are checked without sorting them.
+struct Run {
+  Block hull;
+  /// May be null.
+  const Shape *shape;
+  const char *entries;
+  std::int32_t count, label;
+  bool written;
+
+  Block at(int64_t index) const {
+    if (count == 1)
+      return hull;
+    auto entry = *reinterpret_cast<const std::uintptr_t *>(entries + index * shape->stride);
+    return {entry + shape->block.begin, entry + shape->block.end};
+  }
+};
+
+/// Whether two blocks that overlap use different bytes all the same.
+bool interleave(const Run &first, std::uintptr_t firstBegin, const Run &second,
+                std::uintptr_t secondBegin) {
+  if (!first.shape || !second.shape)
     return false;
-  for (Comb a : *first.combs)
-    for (Comb b : *second.combs) {
+  for (Comb a : first.shape->combs)
+    for (Comb b : second.shape->combs) {
       if (!a.period || a.period != b.period)
         continue;
-      auto shift = int64_t((second.begin - first.begin) % a.period);
+      int64_t shift = int64_t(secondBegin - firstBegin) % a.period;
+      shift += shift < 0 ? a.period : 0;
       if (shift >= a.width && shift + b.width <= a.period)
         return true;
     }
   return false;
 }
 
-class Intervals {
-public:
-  Intervals() = default;
-  Intervals(const Intervals &) = delete;
-  ~Intervals() { release(); }
-
-  bool add(const Interval &next) {
-    if (count == capacity) {
-      auto *larger = static_cast<Interval *>(std::malloc(4 * capacity * sizeof(Interval)));
-      if (!larger)
+bool shareBytes(const Run &first, const Run &second) {
+  Block a = first.at(0), b = second.at(0);
+  for (int64_t i = 0, j = 0;;) {
+    if (a.begin < b.end && b.begin < a.end && !interleave(first, a.begin, second, b.begin))
+      return true;
+    if (a.end <= b.end) {
+      if (++i == first.count)
         return false;
-      std::memcpy(larger, all, count * sizeof(Interval));
-      release();
-      all = larger, capacity *= 4;
+      a = first.at(i);
+    } else {
+      if (++j == second.count)
+        return false;
+      b = second.at(j);
     }
-    all[count++] = next;
+  }
+}
+
+/// A list that is on the stack while it is short.
+template <class Item, int64_t few>
+class List {
+public:
+  List() = default;
+  List(const List &) = delete;
+  ~List() { release(); }
+
+  /// False if there is no memory.
+  bool reserve(int64_t wanted) {
+    if (wanted <= capacity)
+      return true;
+    auto *larger = static_cast<Item *>(std::malloc(2 * wanted * sizeof(Item)));
+    if (!larger)
+      return false;
+    std::memcpy(larger, all, count * sizeof(Item));
+    release();
+    all = larger, capacity = 2 * wanted;
     return true;
   }
 
-  /// Finds two intervals that share a byte, of which one is written or both are rows of one field.
-  bool findOverlap(int64_t &firstLabel, int64_t &secondLabel) {
-    std::sort(all, all + count,
-              [](const Interval &a, const Interval &b) { return a.begin < b.begin; });
-    for (int64_t i = 0; i < count; ++i)
-      for (int64_t j = i + 1; j < count && all[j].begin < all[i].end; ++j)
-        if ((all[i].written || all[j].written || all[i].label == all[j].label) &&
-            !interleave(all[i], all[j])) {
-          firstLabel = std::min(all[i].label, all[j].label),
-          secondLabel = std::max(all[i].label, all[j].label);
-          return true;
-        }
-    return false;
+  [[gnu::always_inline]] Item *add(const Item &item) {
+    return count < capacity || reserve(count + 1) ? &(all[count++] = item) : nullptr;
   }
+
+  Item *all = local;
+  int64_t count = 0;
 
 private:
   void release() {
-    if (all != few)
+    if (all != local)
       std::free(all);
   }
 
-  static constexpr int64_t fewCount = 32;
-  Interval few[fewCount], *all = few;
-  int64_t count = 0, capacity = fewCount;
+  Item local[few];
+  int64_t capacity = few;
 };
 
 /// The cells behind one entry of a field's tables, or all of them, from address zero. False if rows
 /// run into each other. `combs` may be null.
-[[gnu::always_inline]] inline bool describeBlock(const Field &field, Interval &block,
-                                                 Combs *combs) {
+[[gnu::always_inline]] inline bool describeBlock(const Field &field, Block &block, Combs *combs) {
   int64_t bytes = field.cellBytes;
 #pragma unroll
   for (int64_t dim = maxRank - 1; dim >= 0; --dim) {
@@ -113,7 +146,6 @@ private:
       return false;
   }
   block.end = block.begin + bytes;
-  block.combs = combs;
   return true;
 }
 
@@ -127,7 +159,7 @@ private:
   std::uintptr_t begins[most], ends[most];
   bool written[most], apart = true;
   for (int64_t i = 0; i < fieldCount; ++i) {
-    Interval block{std::uintptr_t(fields[i].origin)};
+    Block block{std::uintptr_t(fields[i].origin)};
     if (fields[i].tables)
       return false;
     apart &= describeBlock(fields[i], block, nullptr);
@@ -143,89 +175,143 @@ private:
   return apart;
 }
 
-struct FieldCombs {
-  Combs cells, tables[maxRank];
-};
-
-/// Adds the part of a field whose subscripts before `dim` led to `at`. A coarse list joins
-/// ascending rows across their gaps: it is quick, but may see false overlaps.
-bool addPart(Intervals &intervals, const Field &field, const FieldCombs &combs,
-             const Interval &block, int64_t dim, const char *at, bool isCoarse) {
-  if (dim == field.tables) {
-    Interval placed = block;
-    placed.begin += std::uintptr_t(at), placed.end += std::uintptr_t(at);
-    return intervals.add(placed);
-  }
-  const Dimension &along = field.dimensions[dim];
-  auto table = std::uintptr_t(at + along.lower * along.stride);
-  std::uintptr_t last = table + (along.upper - along.lower - 1) * along.stride;
-  if (!intervals.add({table, last + sizeof(char *), &combs.tables[dim], block.label, false}))
-    return false;
-  auto entry = [&](int64_t index) {
-    return *reinterpret_cast<char *const *>(at + index * along.stride) + along.tableOffset;
-  };
-  for (int64_t index = along.lower; index < along.upper; ++index) {
-    const char *first = entry(index);
-    Interval rows = block;
-    if (isCoarse && dim + 1 == field.tables) {
-      auto latest = std::uintptr_t(first);
-      for (std::uintptr_t bytes = block.end - block.begin;
-           index + 1 < along.upper && latest + bytes <= std::uintptr_t(entry(index + 1));)
-        latest = std::uintptr_t(entry(++index));
-      rows.end += latest - std::uintptr_t(first);
-    }
-    if (!addPart(intervals, field, combs, rows, dim + 1, first, isCoarse))
-      return false;
-  }
-  return true;
-}
-
 /// A message with up to two labels; none if `format` is null.
 struct Fault {
   const char *format;
   int64_t first, second;
 };
 
-Fault findFault(const Site &site, const Field *fields, const Span *spans, int64_t spanCount,
-                bool isCoarse) {
-  Intervals intervals;
-  auto *allCombs =
-      static_cast<FieldCombs *>(__builtin_alloca(site.fieldCount * sizeof(FieldCombs)));
-  for (std::int32_t label = 0; label < site.fieldCount + spanCount; ++label) {
-    bool added = true;
-    if (label >= site.fieldCount) {
-      const Span &span = spans[label - site.fieldCount];
-      auto begin = std::uintptr_t(span.begin);
-      added = span.bytes <= 0 ||
-              intervals.add({begin, begin + span.bytes, nullptr, label, span.written != 0});
-    } else if (!fields[label].empty()) {
-      const Field &field = fields[label];
-      FieldCombs &combs = allCombs[label];
-      combs.cells = {};
-      for (int64_t dim = 0; dim < field.tables; ++dim)
-        combs.tables[dim] = {{{field.dimensions[dim].stride, sizeof(char *)}}};
-      Interval block{0, 0, nullptr, label, field.written != 0};
-      if (!describeBlock(field, block, isCoarse && field.tables ? nullptr : &combs.cells))
-        return {"the rows of %s run backwards or into each other", label, label};
-      added = addPart(intervals, field, combs, block, 0, field.origin, isCoarse);
+class Overlaps {
+public:
+  Overlaps(const Field *fields, int64_t fieldCount, const Span *spans, int64_t spanCount)
+      : fields(fields), fieldCount(fieldCount), spans(spans), spanCount(spanCount) {}
+
+  /// Finds two blocks that share a byte, of which one is written or both are rows of one field.
+  Fault find() {
+    for (;; longestRun = 1) {
+      if (Fault fault = describe(); fault.format)
+        return fault;
+      if (std::optional<Fault> fault = compare())
+        return *fault;
     }
-    if (!added)
-      return {"no memory to check %s", label, label};
   }
-  Fault fault{};
-  if (intervals.findOverlap(fault.first, fault.second))
-    fault.format = fault.first == fault.second ? "the rows of %s overlap" : "%s overlaps %s";
-  return fault;
-}
+
+private:
+  Fault describe() {
+    runs.count = shapes.count = 0;
+    int64_t shapeCount = fieldCount;
+    for (int64_t label = 0; label < fieldCount; ++label)
+      shapeCount += fields[label].tables;
+    for (std::int32_t label = 0; label < fieldCount + spanCount; ++label) {
+      bool added = shapes.reserve(shapeCount);
+      if (label >= fieldCount) {
+        const Span &span = spans[label - fieldCount];
+        auto begin = std::uintptr_t(span.begin);
+        added =
+            span.bytes <= 0 ||
+            runs.add({{begin, begin + span.bytes}, nullptr, nullptr, 1, label, span.written != 0});
+      } else if (const Field &field = fields[label]; added && !field.empty()) {
+        const Shape *levels = shapes.all + shapes.count;
+        for (int64_t dim = 0; dim < field.tables; ++dim)
+          shapes.add({{{{field.dimensions[dim].stride, sizeof(char *)}}}});
+        Shape &cells = *shapes.add({});
+        if (field.tables) {
+          cells.stride = field.dimensions[field.tables - 1].stride;
+          cells.block.begin = field.dimensions[field.tables - 1].tableOffset;
+        }
+        if (!describeBlock(field, cells.block, &cells.combs))
+          return {"the rows of %s run backwards or into each other", label, label};
+        auto origin = std::uintptr_t(field.origin);
+        added = field.tables ? addTable(field, label, levels, 0, field.origin)
+                             : runs.add({{origin + cells.block.begin, origin + cells.block.end},
+                                         &cells,
+                                         nullptr,
+                                         1,
+                                         label,
+                                         field.written != 0}) != nullptr;
+      }
+      if (!added)
+        return {"no memory to check %s", label, label};
+    }
+    return {};
+  }
+
+  /// Adds the part of a field whose subscripts before `dim` led to `at`.
+  bool addTable(const Field &field, std::int32_t label, const Shape *levels, int64_t dim,
+                const char *at) {
+    const Dimension &along = field.dimensions[dim];
+    int64_t stride = along.stride, left = along.upper - along.lower;
+    const char *entries = at + along.lower * stride;
+    auto table = std::uintptr_t(entries);
+    if (!runs.add({{table, table + (left - 1) * stride + sizeof(char *)},
+                   levels + dim,
+                   nullptr,
+                   1,
+                   label,
+                   false}))
+      return false;
+    if (dim + 1 < field.tables) {
+      for (; left > 0; --left, entries += stride)
+        if (!addTable(field, label, levels, dim + 1,
+                      *reinterpret_cast<char *const *>(entries) + along.tableOffset))
+          return false;
+      return true;
+    }
+    const Shape &cells = levels[dim + 1];
+    auto entry = [&](int64_t index) {
+      return *reinterpret_cast<const std::uintptr_t *>(entries + index * stride);
+    };
+    for (std::uintptr_t bytes = cells.block.end - cells.block.begin; left > 0;) {
+      std::uintptr_t last = entry(0);
+      int64_t count = 1;
+      for (int64_t most = std::min(left, longestRun); count < most && last + bytes <= entry(count);)
+        last = entry(count++);
+      if (!runs.add({{entry(0) + cells.block.begin, last + cells.block.end},
+                     &cells,
+                     entries,
+                     std::int32_t(count),
+                     label,
+                     field.written != 0}))
+        return false;
+      entries += count * stride, left -= count;
+    }
+    return true;
+  }
+
+  /// Nothing if the runs are so entangled that sorting the single rows is quicker.
+  std::optional<Fault> compare() {
+    constexpr int64_t stepsToSortRow = 24;
+    Run *begin = runs.all, *end = begin + runs.count;
+    int64_t budget = 0;
+    for (const Run *run = begin; run != end; ++run)
+      budget += stepsToSortRow * run->count;
+    std::sort(begin, end, [](const Run &a, const Run &b) { return a.hull.begin < b.hull.begin; });
+    for (const Run *a = begin; a != end; ++a)
+      for (const Run *b = a + 1; b != end && b->hull.begin < a->hull.end; ++b) {
+        bool matters = a->written || b->written || a->label == b->label;
+        budget -= matters ? a->count + b->count : 1;
+        if (budget < 0 && longestRun > 1)
+          return std::nullopt;
+        if (matters && shareBytes(*a, *b))
+          return Fault{a->label == b->label ? "the rows of %s overlap" : "%s overlaps %s",
+                       std::min(a->label, b->label), std::max(a->label, b->label)};
+      }
+    return Fault{};
+  }
+
+  const Field *fields;
+  int64_t fieldCount;
+  const Span *spans;
+  int64_t spanCount, longestRun = INT32_MAX;
+  List<Run, 40> runs;
+  List<Shape, 8> shapes;
+};
 
 [[gnu::noinline]] bool checkOrRefuse(Site *site, const Field *fields, const Span *spans,
                                      int64_t spanCount) {
-  Fault fault{};
-  for (bool isCoarse : {true, false}) {
-    fault = findFault(*site, fields, spans, spanCount, isCoarse);
-    if (!fault.format)
-      return true;
-  }
+  Fault fault = Overlaps(fields, site->fieldCount, spans, spanCount).find();
+  if (!fault.format)
+    return true;
   char reason[256];
   std::snprintf(reason, sizeof reason, fault.format, site->labels[fault.first].name,
                 site->labels[fault.second].name);

@@ -1,10 +1,14 @@
 // The `verify` option: keeps the kernel's results while the original runs, and compares them.
 #include "runtime/host/Entry.h"
 
+#include "runtime/Peek.h"
+#include "runtime/host/Summary.h"
+
+#include <cfloat>
 #include <cmath>
-#include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <span>
 
 using namespace tessera::abi;
 using std::int64_t;
@@ -12,6 +16,10 @@ using std::int64_t;
 /// One allocation: this header, the fields, and then their cells in order.
 struct tessera::abi::Snapshot {
   Site *site;
+  int64_t systemCall;
+  const Outcome *outcomes;
+  int64_t outcomeCount, exit;
+  double magnitude;
 
   Field *fields() { return reinterpret_cast<Field *>(this + 1); }
   char *cells() { return reinterpret_cast<char *>(fields() + site->fieldCount); }
@@ -19,10 +27,12 @@ struct tessera::abi::Snapshot {
 
 namespace {
 
-/// Calls `visit(subscripts, cell)` for each cell of a written field.
+using tessera::host::Line;
+
+/// Calls `visit(subscripts, cell)` for each cell of a field.
 template <class Visit>
 void forEachCell(const Field &field, Visit visit) {
-  if (!field.written || field.empty())
+  if (field.empty())
     return;
   int64_t at[maxRank], dim = 0;
   for (; dim < field.rank; ++dim)
@@ -34,6 +44,12 @@ void forEachCell(const Field &field, Visit visit) {
   } while (dim >= 0);
 }
 
+template <class Visit>
+void forEachWrittenCell(const Field &field, Visit visit) {
+  if (field.written)
+    forEachCell(field, visit);
+}
+
 double realAt(const char *cell, int64_t bytes) {
   float narrow = 0;
   double wide = 0;
@@ -41,84 +57,143 @@ double realAt(const char *cell, int64_t bytes) {
   return bytes == sizeof narrow ? narrow : wide;
 }
 
-void printCell(const char *cell, int64_t bytes, bool isFloating) {
+void addValue(Line &line, const char *cell, int64_t bytes, bool isFloating) {
   long long integer = 0;
   std::memcpy(&integer, cell, bytes);
   if (isFloating)
-    std::fprintf(stderr, "%.*g", bytes == sizeof(float) ? 9 : 17, realAt(cell, bytes));
+    line.add("%.*g", bytes == sizeof(float) ? 9 : 17, realAt(cell, bytes));
   else
-    std::fprintf(stderr, "%lld", bytes == sizeof(int) ? int(integer) : integer);
+    line.add("%lld", bytes == sizeof(int) ? int(integer) : integer);
+}
+
+/// `allowed` is the difference that floating values may have; a negative one asks for equal bits.
+bool agree(const Label &label, const char *theirs, const char *ours, int64_t bytes,
+           double allowed) {
+  if (std::memcmp(ours, theirs, bytes) == 0)
+    return true;
+  if (!label.isFloating)
+    return false;
+  double a = realAt(ours, bytes), b = realAt(theirs, bytes);
+  return (std::isnan(a) && std::isnan(b)) || std::fabs(a - b) <= allowed;
+}
+
+[[noreturn]] void stop(const Site &site, const Label &label, const int64_t *at, int64_t rank,
+                       const char *theirs, const char *ours, int64_t bytes) {
+  Line line;
+  line.add("tessera: %s: error: verify: %s differs%s", site.tally.name, label.name,
+           rank ? " at " : "");
+  for (int64_t dim = 0; dim < rank; ++dim)
+    line.add("[%ld]", at[dim]);
+  line.add("%s", ": the original has ");
+  addValue(line, theirs, bytes, label.isFloating);
+  line.add("%s", ", the kernel ");
+  addValue(line, ours, bytes, label.isFloating);
+  line.print();
+  std::exit(1);
+}
+
+void compareCells(Snapshot &snapshot, double tolerance) {
+  const Site &site = *snapshot.site;
+  const char *kept = snapshot.cells();
+  for (int64_t i = 0; i < site.fieldCount; ++i) {
+    const Field &field = snapshot.fields()[i];
+    const Label &label = site.labels[i];
+    int64_t bytes = field.cellBytes;
+    double largest = 0;
+    if (label.isFloating && tolerance > 0)
+      forEachWrittenCell(field, [&](const int64_t *, char *cell) {
+        if (double size = std::fabs(realAt(cell, bytes)); std::isfinite(size) && size > largest)
+          largest = size;
+      });
+    forEachWrittenCell(field, [&](const int64_t *at, char *cell) {
+      if (!agree(label, cell, kept, bytes, tolerance > 0 ? tolerance * largest : -1))
+        stop(site, label, at, field.rank, cell, kept, bytes);
+      kept += bytes;
+    });
+  }
+}
+
+/// Stands for the size of a sum's terms, which may cancel.
+double magnitudeOfCells(Snapshot &snapshot) {
+  double total = 0;
+  std::uintptr_t knownPage = -1;
+  for (int64_t i = 0; i < snapshot.site->fieldCount; ++i)
+    if (const Field &field = snapshot.fields()[i]; snapshot.site->labels[i].isFloating)
+      forEachCell(field, [&](const int64_t *, char *cell) {
+        if (presenceOf(cell, field.cellBytes, knownPage, snapshot.systemCall) != Presence::Present)
+          return;
+        if (double size = std::fabs(realAt(cell, field.cellBytes)); std::isfinite(size))
+          total += size;
+      });
+  return total;
+}
+
+void compareVariables(Snapshot &snapshot, double tolerance) {
+  constexpr double toleranceOfSums = 1e-4;
+  std::uintptr_t knownPage = -1;
+  for (const Outcome &outcome : std::span(snapshot.outcomes, snapshot.outcomeCount)) {
+    // A result that the source does not write may have no place.
+    if (presenceOf(outcome.address, outcome.bytes, knownPage, snapshot.systemCall) !=
+        Presence::Present)
+      continue;
+    double allowed = 0;
+    if (outcome.label.isFloating) {
+      bool isNarrow = outcome.bytes == sizeof(float) || snapshot.site->isWafer;
+      allowed = std::fabs(realAt(outcome.address, outcome.bytes)) *
+                (outcome.isSum ? toleranceOfSums : tolerance);
+      if (outcome.isSum)
+        allowed += snapshot.magnitude * (isNarrow ? FLT_EPSILON : DBL_EPSILON);
+    }
+    const char *ours = reinterpret_cast<const char *>(&outcome.value);
+    if (!agree(outcome.label, outcome.address, ours, outcome.bytes, allowed))
+      stop(*snapshot.site, outcome.label, nullptr, 0, outcome.address, ours, outcome.bytes);
+  }
 }
 
 } // namespace
 
-Snapshot *tesseraSnapshot(Site *site, const Field *fields) {
+Snapshot *tesseraSnapshot(Site *site, const Field *fields, int64_t systemCall) {
   size_t bytes = sizeof(Snapshot) + site->fieldCount * sizeof(Field);
   for (int64_t i = 0; i < site->fieldCount; ++i)
-    forEachCell(fields[i], [&](const int64_t *, char *) { bytes += fields[i].cellBytes; });
+    forEachWrittenCell(fields[i], [&](const int64_t *, char *) { bytes += fields[i].cellBytes; });
   auto *snapshot = static_cast<Snapshot *>(std::malloc(bytes));
   if (!snapshot) {
-    std::fprintf(stderr, "tessera: %s: error: not enough memory to verify\n", site->tally.name);
+    tessera::host::say(site->tally.name, "error: %s", "not enough memory to verify");
     std::exit(1);
   }
-  snapshot->site = site;
+  *snapshot = {site, systemCall};
   std::memcpy(snapshot->fields(), fields, site->fieldCount * sizeof(Field));
   char *kept = snapshot->cells();
   for (int64_t i = 0; i < site->fieldCount; ++i)
-    forEachCell(fields[i], [&](const int64_t *, char *cell) {
+    forEachWrittenCell(fields[i], [&](const int64_t *, char *cell) {
       std::memcpy(kept, cell, fields[i].cellBytes);
       kept += fields[i].cellBytes;
     });
   return snapshot;
 }
 
-void tesseraSetAside(Snapshot *snapshot) {
+void tesseraSetAside(Snapshot *snapshot, const Outcome *outcomes, int64_t count, int64_t exit) {
+  snapshot->outcomes = outcomes, snapshot->outcomeCount = count, snapshot->exit = exit;
+  if (std::any_of(outcomes, outcomes + count, [](const Outcome &outcome) { return outcome.isSum; }))
+    snapshot->magnitude = magnitudeOfCells(*snapshot);
   char *kept = snapshot->cells();
   for (int64_t i = 0; i < snapshot->site->fieldCount; ++i)
-    forEachCell(snapshot->fields()[i], [&](const int64_t *, char *cell) {
+    forEachWrittenCell(snapshot->fields()[i], [&](const int64_t *, char *cell) {
       for (int64_t byte = 0; byte < snapshot->fields()[i].cellBytes; ++byte, ++kept)
         if (char result = cell[byte]; result != *kept)
           cell[byte] = *kept, *kept = result;
     });
 }
 
-void tesseraCompare(Snapshot *snapshot, double tolerance) {
+void tesseraCompare(Snapshot *snapshot, int64_t exit, double tolerance) {
   if (!snapshot)
     return;
-  const Site &site = *snapshot->site;
-  const char *kept = snapshot->cells();
-  for (int64_t i = 0; i < site.fieldCount; ++i) {
-    const Field &field = snapshot->fields()[i];
-    const Label &label = site.labels[i];
-    int64_t bytes = field.cellBytes;
-    double largest = 0;
-    if (label.isFloating && tolerance > 0)
-      forEachCell(field, [&](const int64_t *, char *cell) {
-        if (double size = std::fabs(realAt(cell, bytes)); std::isfinite(size) && size > largest)
-          largest = size;
-      });
-    forEachCell(field, [&](const int64_t *at, char *cell) {
-      const char *ours = kept;
-      kept += bytes;
-      if (std::memcmp(ours, cell, bytes) == 0)
-        return;
-      if (label.isFloating) {
-        double a = realAt(ours, bytes), b = realAt(cell, bytes);
-        if ((std::isnan(a) && std::isnan(b)) ||
-            (tolerance > 0 && std::fabs(a - b) <= tolerance * largest))
-          return;
-      }
-      std::fprintf(stderr, "tessera: %s: error: verify: %s differs at ", site.tally.name,
-                   label.name);
-      for (int64_t dim = 0; dim < field.rank; ++dim)
-        std::fprintf(stderr, "[%lld]", static_cast<long long>(at[dim]));
-      std::fputs(": the original has ", stderr);
-      printCell(cell, bytes, label.isFloating);
-      std::fputs(", the kernel ", stderr);
-      printCell(ours, bytes, label.isFloating);
-      std::fputs("\n", stderr);
-      std::exit(1);
-    });
+  compareCells(*snapshot, tolerance);
+  if (exit != snapshot->exit) {
+    tessera::host::say(snapshot->site->tally.name, "error: verify: %s",
+                       "the original and the kernel leave the loop by different ways");
+    std::exit(1);
   }
+  compareVariables(*snapshot, tolerance);
   std::free(snapshot);
 }

@@ -1,5 +1,6 @@
 // Sorts the points of a list of sources or receivers into the tiles that hold their cells.
 #include "runtime/host/Grid.h"
+#include "runtime/host/Settings.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -38,6 +39,11 @@ static bool mayCollide(std::span<const Station> stations, const Box &touched) {
 }
 
 void placeList(const Program &program, const Sweep &list, char *memory, Placement &placement) {
+  // Tiles would not repay the placing of a long list for a few steps.
+  constexpr Index cyclesToPlace = 100, share = 4;
+  if (pointsOf(list) * cyclesToPlace * share / program.steps > cyclesOfStep(program) &&
+      !settings().eager)
+    return;
   std::span stations(reinterpret_cast<Station *>(memory), pointsOf(list));
   auto *offsets = reinterpret_cast<Box *>(memory + stations.size_bytes());
   Box hull{nowhere, nowhere, nowhere};
@@ -63,7 +69,8 @@ void placeList(const Program &program, const Sweep &list, char *memory, Placemen
       offsets[access][dim] = offsets[access][dim] | (Range{0, 1} + (cell - station.cell[dim]));
     }
   }
-  std::qsort(stations.data(), stations.size(), sizeof(Station), compareStations);
+  if (!std::ranges::is_sorted(stations, {}, [](const Station &s) { return s.cell[0]; }))
+    std::qsort(stations.data(), stations.size(), sizeof(Station), compareStations);
 
   Box touched{nowhere, nowhere, nowhere};
   for (Index slot = 0; slot < list.accessCount * maxRank; ++slot)
@@ -77,12 +84,23 @@ void runList(const Sweep &list, const Placement &placement, const Box &box, Call
     return;
   auto station = std::partition_point(placement.stations.begin(), placement.stations.end(),
                                       [&](const Station &s) { return s.cell[0] < box[0].begin; });
-  for (; station != placement.stations.end() && station->cell[0] < box[0].end; ++station) {
-    if (box[1].has(station->cell[1]) && box[2].has(station->cell[2])) {
-      call.box[0] = {station->number, station->number + 1};
+  // Points that follow each other in the list run in one call.
+  Range pending{0, 0};
+  auto flush = [&] {
+    call.box[0] = pending;
+    if (!pending.empty())
       list.run(&call);
+  };
+  for (; station != placement.stations.end() && station->cell[0] < box[0].end; ++station) {
+    if (!box[1].has(station->cell[1]) || !box[2].has(station->cell[2]))
+      continue;
+    if (station->number != pending.end) {
+      flush();
+      pending.begin = station->number;
     }
+    pending.end = station->number + 1;
   }
+  flush();
 }
 
 } // namespace tessera::host

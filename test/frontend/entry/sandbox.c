@@ -1,8 +1,9 @@
 // A value that the source reads under a guard may not be there, and a sandbox may not say.
 // RUN: %same %s -- allow | FileCheck %s --check-prefix=ASKS
-// RUN: %same %s --allow-original -- deny | FileCheck %s --check-prefix=DENIED --implicit-check-not=": host"
+// RUN: %same %s --allow-original -- deny | FileCheck %s --check-prefix=DENIED --implicit-check-not="heat: host"
 // ASKS: tessera: heat: host
 // DENIED: tessera: heat: original (the system does not say whether a guarded value is there)
+// DENIED: tessera: cool: host
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -23,6 +24,16 @@ __attribute__((tessera_stencil, noinline)) void heat(const double *u, double *v,
     if (on[i])
       v[i] += source->gain;
   }
+}
+
+struct Sink {
+  double isOn, rate;
+};
+
+// The option shows that its rate is there.
+__attribute__((tessera_stencil, noinline)) void cool(double *v, const struct Sink *sink, int n) {
+  for (int i = 1; i < n; ++i)
+    v[i - 1] = sink->isOn ? v[i] * sink->rate : v[i];
 }
 
 static int filter(unsigned call, unsigned action) {
@@ -48,6 +59,8 @@ int main(int argc, char **argv) {
   heat(u, v, on, mmap(NULL, sizeof source, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), n);
   on[7] = 1;
   heat(u, v, on, &source, n);
-  printf("%a %a %d\n", v[7], v[8], errno);
+  static _Alignas(16) struct Sink sink;
+  cool(v, &sink, n);
+  printf("%a %a %d\n", v[6], v[7], errno);
   return 0;
 }

@@ -1,9 +1,7 @@
 // Time loops that end long before their limit, or by ending the program.
-// RUN: %same %s --allow-original | FileCheck %s --implicit-check-not=warning
+// RUN: %same %s | FileCheck %s
 // CHECK-DAG: tessera: byTime: host
-// CHECK-DAG: tessera: byTime: original (the limit on the steps is too large to prepare for)
 // CHECK-DAG: tessera: driven: host
-// CHECK-DAG: tessera: driven: original (the limit on the steps is too large to prepare for)
 // CHECK-DAG: tessera: finish_[[#]]: host
 #include "trials.h"
 
