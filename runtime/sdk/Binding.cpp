@@ -50,9 +50,12 @@ void tesseraSimAddImportPath(TesseraSim *handle, const char *path) {
 void tesseraSimAddParam(TesseraSim *handle, const char *name, uint64_t value) {
   handle->options.params[name] = value;
 }
+void tesseraSimAddColor(TesseraSim *handle, const char *name, int color) {
+  handle->options.colors[name] = color;
+}
 
 /// `settings` is the architecture, the fabric's offsets and size, the west and east buffers,
-/// memcpy, the 16-bit format, and strict.
+/// memcpy, the 16-bit format, strict, and the channels.
 int tesseraSimCompile(TesseraSim *handle, const char *layoutFile, const int *settings) {
   CompileOptions &options = handle->options;
   options.layoutFile = layoutFile;
@@ -63,6 +66,7 @@ int tesseraSimCompile(TesseraSim *handle, const char *layoutFile, const int *set
   options.memcpy = settings[7] != 0;
   options.halfFormat = static_cast<HalfFormat>(settings[8]);
   options.strict = settings[9] != 0;
+  options.channels = settings[10];
   Result<std::unique_ptr<Simulator>> compiled = Simulator::compile(options);
   if (compiled)
     handle->simulator = std::move(*compiled);
@@ -89,6 +93,15 @@ void tesseraSimTakeLog(TesseraSim *handle) { handle->text = handle->simulator->t
 int tesseraSimSymbol(TesseraSim *handle, const char *name) {
   Result<int> id = handle->simulator->symbol(name);
   return id ? *id : handle->status(id);
+}
+
+/// Returns how many variables of this name a PE has, and leaves the bytes of one of them.
+int tesseraSimVariable(TesseraSim *handle, int x, int y, const char *name, size_t index) {
+  Result<std::vector<std::string>> found = handle->simulator->variables(x, y, name);
+  if (!found)
+    return handle->status(found);
+  handle->text = index < found->size() ? (*found)[index] : "";
+  return static_cast<int>(found->size());
 }
 
 /// Leaves the types, each followed by a newline.

@@ -70,4 +70,12 @@ static constexpr Architecture wse3 = {.name = "WSE-3",
 
 const Architecture &describe(Arch arch) { return arch == Arch::Wse3 ? wse3 : wse2; }
 
+Costs onSilicon(Costs costs) {
+  // A copy moves 2.44 elements a cycle, which is no whole number of ticks, so this says 2.
+  const auto copy = static_cast<size_t>(RateClass::Move32);
+  costs.elementTicks[copy] = costs.clashTicks[copy] = ticksPerCycle / 2;
+  costs.fabricElementTicks = ticksPerCycle + 1;
+  return costs;
+}
+
 } // namespace tessera::sim

@@ -63,6 +63,8 @@ struct Architecture {
 };
 
 const Architecture &describe(Arch arch);
+/// With the rates that were measured on silicon, where those are slower.
+Costs onSilicon(Costs costs);
 
 } // namespace tessera::sim
 

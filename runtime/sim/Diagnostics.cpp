@@ -13,12 +13,13 @@ std::string Location::str() const {
 Failure::Failure(Location location, const std::string &message)
     : std::runtime_error(describe(location, "error", message)) {}
 
-void Diagnostics::warn(Location location, const std::string &message, const std::string &prefix) {
+void Diagnostics::warn(Location location, const std::string &message, const std::string &prefix,
+                       const std::string &detail) {
   if (strict)
-    throw Failure(location, prefix + message);
+    throw Failure(location, prefix + message + detail);
   const std::scoped_lock lock(mutex);
   if (seen.emplace(location, message).second)
-    warnings.push_back(describe(location, "warning", prefix + message));
+    warnings.push_back(describe(location, "warning", prefix + message + detail));
 }
 
 std::vector<std::string> Diagnostics::takeWarnings() {

@@ -49,8 +49,9 @@ public:
   explicit Diagnostics(bool strict) : strict(strict) {}
 
   bool isStrict() const { return strict; }
-  /// Throws in strict mode. `prefix` names the PE, and doesn't make the warning a new one.
-  void warn(Location location, const std::string &message, const std::string &prefix = {});
+  /// Throws in strict mode. Neither `prefix`, which names the PE, nor `detail` makes a warning new.
+  void warn(Location location, const std::string &message, const std::string &prefix = {},
+            const std::string &detail = {});
   std::vector<std::string> takeWarnings();
 
   void print(const std::string &line);

@@ -340,10 +340,12 @@ struct Program {
   std::array<Entry, size_t{2} * queueCount> emptyQueueHandlers;
 
   std::array<QueueConfig, queueCount> inputQueues, outputQueues;
-  /// Colors that reach the CE on WSE-2 with no queue named.
+  /// Colors that a `fabin_dsd` takes on WSE-2, whichever queue it names, if any.
   uint32_t queuelessColors = 0;
   std::map<int, ColorConfig> colors;
   bool changesRoutes = false, rebindsQueues = false;
+  /// Colors that may get their first route while the program runs.
+  uint32_t routedLater = 0;
 
   /// The DSRs in use, each as `dsrsPerFile` times its file plus its number.
   std::vector<int> dsrs;
@@ -376,6 +378,8 @@ struct Layout {
   const Architecture *architecture = nullptr;
   HalfFormat halfFormat = HalfFormat::F16;
   Region rectangle;
+  /// For copies to and from the host.
+  int channels = 1;
   std::vector<Tile> tiles;
   std::vector<ColorConfig> configs;
   std::deque<Program> programs;

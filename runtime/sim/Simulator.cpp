@@ -142,6 +142,7 @@ Result<std::unique_ptr<Simulator>> Simulator::compile(const CompileOptions &give
     readVariable("TESSERA_SIM_THREADS", run.threads);
     readVariable("TESSERA_SIM_COMPARE", run.comparedSeeds);
     readVariable("TESSERA_SIM_CYCLE_LIMIT", run.cycleLimit);
+    readVariable("TESSERA_SIM_SILICON", run.hasSiliconRates);
     const char *sdk = std::getenv("TESSERA_SIM_SDK");
     options.legacy |= sdk && std::string_view(sdk).starts_with("1.");
     return std::make_unique<Simulator>(std::make_unique<State>(options, run));
@@ -166,7 +167,17 @@ const std::map<std::string, std::string> &Simulator::sources() const {
   return state->layout->sources;
 }
 
-Result<int> Simulator::symbol(std::string_view name) const { return state->find(name, false); }
+Result<int> Simulator::symbol(std::string_view name) const {
+  Result<int> function = state->find(name, true);
+  return function ? function : state->find(name, false);
+}
+
+Result<std::vector<std::string>> Simulator::variables(int x, int y, std::string_view name) {
+  if (x < 0 || y < 0 || x >= rectangle().width || y >= rectangle().height)
+    return hostError(concat("the rectangle has no PE (", x, ", ", y, ")"));
+  return state->attempt<std::vector<std::string>>(
+      [&] { return state->loadedFabrics()[0].variables(x, y, name); });
+}
 
 Result<std::vector<std::string>> Simulator::parameterTypes(std::string_view name) const {
   Result<int> id = state->find(name, true);
@@ -233,9 +244,8 @@ Result<> Simulator::waitFor(size_t count) {
 Result<> Simulator::wait() { return waitFor(SIZE_MAX); }
 
 Result<> Simulator::stop() {
-  if (Result<> waited = wait(); !waited)
-    return waited;
   return state->attempt<std::monostate>([&] {
+    state->advance();
     state->fabrics[0].checkQuiet();
     return std::monostate();
   });

@@ -53,14 +53,16 @@ struct CompileOptions {
   std::map<std::string, std::string> files;
   std::vector<std::string> importPaths;
   std::map<std::string, uint64_t> params;
+  std::map<std::string, int> colors;
   /// `--fabric-offsets` and `--fabric-dims`. A width of 0 means just large enough.
   Region fabric = {4, 1, 0, 0};
   int westBuffer = 0, eastBuffer = 0;
   bool memcpy = true;
+  int channels = 1;
   HalfFormat halfFormat = HalfFormat::F16;
   /// Makes every warning an error, both at compile time and at run time.
   bool strict = false;
-  /// Accepts SDK 1.4: `comptime_struct`, `@concat_structs` and queues that bind themselves.
+  /// Accepts SDK 1.4: `comptime_struct`, `@concat_structs`, `@rpc` and queues that bind themselves.
   bool legacy = false;
 };
 
@@ -73,6 +75,8 @@ struct RunOptions {
   unsigned comparedSeeds = 0;
   /// Fails a run that gets past this cycle; 0 sets no limit.
   uint64_t cycleLimit = 0;
+  /// Charges copies and wavelets as measured on a CS-3, where Cerebras's simulator is quicker.
+  bool hasSiliconRates = false;
 };
 
 enum class MemcpyOrder : uint8_t { RowMajor, ColumnMajor };
@@ -108,8 +112,10 @@ public:
   /// The text of every file that the program read, by path, libraries excepted.
   const std::map<std::string, std::string> &sources() const;
 
-  /// The id of an exported variable.
+  /// The id of an exported variable or function.
   Result<int> symbol(std::string_view name) const;
+  /// The present bytes of each global of this name on a PE; every module instance has its own.
+  Result<std::vector<std::string>> variables(int x, int y, std::string_view name);
 
   // These three queue a command; `wait` runs the queue. Buffers must stay valid until then.
   Result<> memcpyToDevice(int id, std::span<const uint32_t> source, const Copy &copy);
@@ -127,7 +133,7 @@ public:
   Result<> waitFor(size_t count);
   /// Runs in the same way, and returns how many of the leading commands have finished.
   Result<size_t> poll();
-  /// Waits, then checks that no wavelet is left in the fabric.
+  /// Waits, then checks that no wavelet is left in the fabric. A last launch need not unblock.
   Result<> stop();
 
   /// The cycles that the latest launch took on its slowest PE. PEs that are idle when a launch

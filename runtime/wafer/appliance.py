@@ -89,7 +89,8 @@ class Appliance(device.Device):
         for symbol, image in inputs.items():
             self.stage(f"{symbol}.in", np.ascontiguousarray(image).data)
         self.staged = sorted({*self.staged, *inputs})
-        request = dict(function=function, inputs=list(inputs), outputs=outputs, resumes=resumes)
+        request: Dict[str, Any] = dict(function=function, inputs=list(inputs), outputs=outputs,
+                                       resumes=resumes)
         afresh = None if resumes else {**request, **self.loading, "inputs": self.staged}
         if self.ask(request, afresh):
             print("the appliance's worker keeps no process between commands, so this call loaded "

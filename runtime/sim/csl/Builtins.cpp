@@ -323,8 +323,10 @@ Value evaluateBuiltin(Evaluator &evaluator, const Node &node) {
   static const std::unordered_map<std::string_view, Builtin> builtins = listBuiltins();
   static const std::map<std::string_view, std::string_view> removed = {
       {"bind_task", "1.1; use @bind_local_task, @bind_data_task or @bind_control_task"},
-      {"rpc", "1.1; memcpy no longer needs it"},
+      {"rpc", "2.10, and is needless since 1.1; delete it, or set TESSERA_SIM_SDK=1.4"},
       {"get_color_id", "1.2; use @get_int"}};
+  if (node.name == "rpc" && evaluator.session.options.legacy)
+    return evaluator.makeVoid();
   BuiltinCall call(evaluator, node);
   const auto found = builtins.find(node.name);
   if (found == builtins.end() && removed.contains(node.name))

@@ -261,9 +261,10 @@ void noteQueue(const BuiltinCall &call, bool isInput, const Value *queue, const 
     for (int number = 0; number < (queue ? call.session.architecture.outputQueueCount : 1);
          ++number)
       queues[number].isUsed = true;
-  } else if (!queue) {
-    call.program.queuelessColors |= color->isKnown() ? 1U << static_cast<int>(color->number) : ~0U;
   }
+  // In SDK 1.x on WSE-2, each DSD gives the queue its own color for as long as it is in use.
+  if (isInput && color && (!queue || (call.session.options.legacy && !call.isWse3())))
+    call.program.queuelessColors |= color->isKnown() ? 1U << static_cast<int>(color->number) : ~0U;
 }
 
 void readFabricDsd(const BuiltinCall &call, const Value &value, DsdEditor &editor) {

@@ -25,6 +25,10 @@ Value commandLineParameters(Evaluator &evaluator) {
     names.emplace_back(name);
     parts.push_back(Value::of(evaluator.types.comptimeInt, value));
   }
+  for (const auto &[name, color] : evaluator.session.options.colors) {
+    names.emplace_back(name);
+    parts.push_back(Value::of(evaluator.types.color, color));
+  }
   return evaluator.makeStruct(names, std::move(parts));
 }
 
@@ -155,7 +159,8 @@ void readSwitches(const BuiltinCall &call, const Value &value, ColorConfig &conf
 Filter readFilter(const BuiltinCall &call, const Value &value) {
   const Settings settings(call, value,
                           {"kind", "count_data", "count_control", "init_counter", "limit1",
-                           "limit2", "max_counter", "filter_control", "min_idx", "max_idx"});
+                           "limit2", "max_counter", "filter_control", "min_idx", "max_idx",
+                           "fast_mode"});
   settings.require("kind");
   return {.kind = static_cast<Filter::Kind>(
               settings.choice("kind", {"counter", "sparse_counter", "range"}) + 1),

@@ -131,6 +131,8 @@ uint64_t ProgramBuilder::bitsOf(const Value &value) {
       instance.arguments.push_back(Value::inSlot(parameter.type, 0));
     return request(instance) + 1;
   }
+  if (value.type == session.types.color)
+    runTimeColors |= 1U << static_cast<int>(value.number);
   return static_cast<uint64_t>(value.number);
 }
 
@@ -181,11 +183,11 @@ void ProgramBuilder::checkQueueUse(const Claim &claim) const {
   const bool isInput = claim.kind == Claim::Kind::InputQueueUse;
   if ((isInput ? program.inputQueues : program.outputQueues)[claim.number].isInitialized)
     return;
-  const std::string message = concat(isInput ? "input" : "output", " queue ", claim.number,
-                                     " is used but not initialized; call @initialize_queue");
-  if (isInput || session.architecture.isWse3)
-    throw Failure(claim.location, prefix + message);
-  session.diagnostics.warn(claim.location, message, prefix);
+  // This PE may never get there. If it does, the run fails.
+  session.diagnostics.warn(claim.location,
+                           concat(isInput ? "input" : "output", " queue ", claim.number,
+                                  " is used but not initialized; call @initialize_queue"),
+                           prefix);
 }
 
 void ProgramBuilder::checkClaim(const Claim &claim) const {
@@ -275,6 +277,7 @@ void ProgramBuilder::finish(const TileCode &code) {
   for (const Claim &claim : claims)
     checkClaim(claim);
   checkMemory(code);
+  program.routedLater = program.changesRoutes ? runTimeColors : 0;
 
   // A data task id with no task starts blocked, which leaves its wavelets for a fabin_dsd.
   for (int id = 0; id < (session.architecture.isWse3 ? queueCount : colorCount); ++id)

@@ -99,6 +99,7 @@ private:
   std::vector<std::shared_ptr<Cell>> cells;
   std::unordered_map<const Cell *, int> placed;
   int dataBytes = 0;
+  uint32_t runTimeColors = 0;
 };
 
 } // namespace tessera::sim

@@ -10,6 +10,7 @@ Session::Session(const CompileOptions &options, Diagnostics &diagnostics, Layout
       layout(layout), types(options.halfFormat) {
   layout.architecture = &architecture;
   layout.halfFormat = options.halfFormat;
+  layout.channels = options.channels;
   predeclared["false"] = Value::of(types.boolean, 0);
   predeclared["true"] = Value::of(types.boolean, 1);
   for (size_t i = 0; i < directionNames.size(); ++i)

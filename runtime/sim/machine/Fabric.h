@@ -41,6 +41,7 @@ public:
   Command &enqueue(Command::Kind kind, int id, const Copy &copy);
   /// Runs as far as the queued commands allow, and returns how many of the leading ones finished.
   size_t run();
+  std::vector<std::string> variables(int x, int y, std::string_view name) const;
 
   //===--- Reports.cpp ---===//
 
@@ -62,7 +63,7 @@ public:
 
   const Layout &layout;
   const Architecture &architecture;
-  const Costs &costs;
+  const Costs costs;
   Diagnostics &diagnostics;
   const RunOptions options;
   const int width, height;
@@ -73,6 +74,8 @@ public:
   std::deque<Command> commands;
   /// How many commands the PEs may see.
   size_t released = 0;
+  /// What the host's copies have taken so far. Nothing is simulated meanwhile, but timers count it.
+  uint64_t copyCycles = 0;
 
 private:
   /// Rows `top` to `bottom`, whose edges move by the slopes in each cycle of a block.

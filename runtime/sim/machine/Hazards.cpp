@@ -83,14 +83,20 @@ std::string Pe::describeAddress(int64_t address) const {
   return object ? "'" + object->name + "'" : "no variable";
 }
 
-void Pe::checkBounds(const Stream &stream, Span span, Location where) const {
+void Pe::checkBounds(const Stream &stream, Span span, Location where) {
   const int anchor = stream.dsd.anchor;
   const Span array = variableAt(anchor).second;
   if (array.contains(span))
     return;
-  failAt(where, concat("a DSD leaves its array: it covers bytes ", span.begin - array.begin, "..",
-                       span.end - array.begin - 1, " of ", describeAddress(anchor), ", which has ",
-                       array.end - array.begin));
+  const std::string message = "a DSD leaves its array";
+  const std::string detail =
+      concat(": it covers bytes ", span.begin - array.begin, "..", span.end - array.begin - 1,
+             " of ", describeAddress(anchor), ", which has ", array.end - array.begin);
+  if (!Span{0, peMemoryLimit}.contains(span))
+    failAt(where, message + detail);
+  // Published programs get away with it, where nothing that matters lies next to the array.
+  fabric->diagnostics.warn(where, message, name() + ": ", detail);
+  memory.resize(std::max<size_t>(memory.size(), span.end));
 }
 
 void Pe::checkOverlap(const Operation &operation) const {

@@ -2,6 +2,8 @@
 // command is released only once the fabric has gone quiet.
 #include "runtime/sim/machine/Fabric.h"
 
+#include <algorithm>
+
 namespace tessera::sim {
 
 std::pair<size_t, size_t> Command::hostElements(int x, int y) const {
@@ -45,6 +47,23 @@ void Fabric::release() {
   });
   if (isStreamIn)
     command.unfinished = 0;
+  if (command.kind != Command::Kind::Launch && !command.copy.streaming) {
+    // A channel carries 7 Gbit/s, and the clock runs at 850 MHz.
+    constexpr double cyclesPerWord = 32 * 0.85 / 7;
+    const Region &region = command.copy.region;
+    copyCycles += static_cast<uint64_t>(cyclesPerWord * region.width * region.height *
+                                        command.copy.elementsPerPe /
+                                        std::clamp(region.height, 1, layout.channels));
+  }
+}
+
+std::vector<std::string> Fabric::variables(int x, int y, std::string_view name) const {
+  const Pe &pe = pes[(y * width) + x];
+  std::vector<std::string> found;
+  for (const Object &object : pe.program->objects)
+    if (const auto first = pe.memory.begin() + object.address; object.name == name)
+      found.emplace_back(first, first + object.size);
+  return found;
 }
 
 void Fabric::collectStreams() {

@@ -23,7 +23,10 @@ void Pe::pushFrame(int function, int firstRegister) {
 
 uint8_t *Pe::access(int64_t address, int size, bool isWrite) {
   if (address < Program::firstAddress || address + size > std::ssize(memory)) [[unlikely]]
-    fail("address ", address, " is outside every variable");
+    fail("address ", address, " is outside every variable",
+         address >= peMemoryLimit && address <= UINT16_MAX
+             ? "; raw configuration registers are not supported, so use <tile_config>"
+             : "");
   if (liveThreads != 0)
     checkTouch({address, address + size}, isWrite);
   return &memory[address];

@@ -137,7 +137,7 @@ uint64_t Pe::configure(Intrinsic intrinsic, const uint64_t *arguments) {
 }
 
 uint64_t Pe::runIntrinsic(Intrinsic intrinsic, const uint64_t *arguments) {
-  const uint64_t a = arguments[0], cycle = readyAt / ticksPerCycle;
+  const uint64_t a = arguments[0], cycle = (readyAt / ticksPerCycle) + fabric->copyCycles;
   const auto assign = [](auto &mask, uint64_t bit, bool value) {
     mask = (mask & ~(uint64_t{1} << bit % 64)) | (uint64_t{value} << bit % 64);
   };

@@ -93,11 +93,11 @@ void Pe::attachQueue(Stream &stream) const {
   const bool isInput = stream.kind == Stream::Kind::FabricIn;
   const auto &indices = isInput ? inputBuffers : outputBuffers;
   int found = -1;
-  if (dsd.base < queueCount) {
-    found = indices[dsd.base];
-  } else if (isInput) {
+  if (isInput && dsd.anchor < colorCount && hasBit(program->queuelessColors, dsd.anchor))
     found = findInput(dsd.anchor);
-  } else {
+  if (found < 0 && dsd.base < queueCount) {
+    found = indices[dsd.base];
+  } else if (!isInput) {
     const auto *bound = std::ranges::find_if(
         indices, [&](int i) { return i >= 0 && buffers[i].color == dsd.anchor; });
     found = bound == indices.end() ? indices[0] : *bound;
@@ -202,18 +202,19 @@ int64_t Pe::countElements(const Operation &operation) const {
         if (other == 2 * lengths[i] && other != 0)
           count = lengths[i] = other;
 
+  // Published programs leave extents stale, and count on the shortest operand to end the operation.
+  const int64_t first = count;
   for (int i = 0; i < 3; ++i) {
-    const bool isFree =
-        lengths[i] == Operation::endless || (lengths[i] == 0 && operation.streams[i].dsd.rank == 1);
-    if (lengths[i] == count || isFree)
-      continue;
-    const std::string message = concat("the operands of @", operation.code->name,
-                                       " have unequal lengths, ", count, " and ", lengths[i]);
-    // The count is well defined, and published programs leave a destination's extent stale.
     const Stream &stream = operation.streams[i];
-    if (i != 0 || (stream.isMemory() && (lengths[i] < count || stream.dsd.rank > 1)))
-      fail(message);
-    warn(message);
+    const bool isFree =
+        lengths[i] == Operation::endless || (lengths[i] == 0 && stream.dsd.rank == 1);
+    if (lengths[i] == first || isFree)
+      continue;
+    warn(concat("the operands of @", operation.code->name, " have unequal lengths"),
+         concat(", ", first, " and ", lengths[i]));
+    if (i != 0 || stream.isMemory())
+      count = std::min(count, lengths[i]);
+    hasEmptyDsd |= count == 0;
   }
   if (hasEmptyDsd)
     warn("a DSD has extent 0, and what the hardware does with that is unconfirmed");
@@ -278,9 +279,12 @@ int Pe::chooseMicrothread(const Operation &operation) const {
     return mainThread;
   if (operation.options.microthread >= 0)
     return operation.options.microthread;
-  for (const Stream &stream : operation.streams)
+  for (const Stream &stream : operation.streams) {
+    if (stream.isFabric() && stream.dsd.base < queueCount)
+      return stream.dsd.base;
     if (stream.isFabric() && buffers[stream.resource].queue >= 0)
       return buffers[stream.resource].queue;
+  }
   // No queue gives it a number, so any will do.
   return std::max<int>(std::bit_width(static_cast<uint8_t>(~liveThreads)), 1) - 1;
 }

@@ -101,7 +101,7 @@ private:
   bool route(uint64_t now);
   bool forward(int from, uint8_t &busyLinks, uint64_t now);
   Wavelet obey(Channel &channel, Wavelet wavelet);
-  [[noreturn]] void failToForward(const Channel &channel, int direction) const;
+  [[gnu::cold]] void reportDeadEnd(const Channel &channel, int direction) const;
 
   // Router.h
   void deliver(int input, Wavelet wavelet, uint64_t now);
@@ -169,7 +169,7 @@ private:
   const Operation &operationOn(int thread) const { return operations[operationSlots[thread]]; }
 
   // Hazards.cpp
-  void checkBounds(const Stream &stream, Span span, Location location) const;
+  void checkBounds(const Stream &stream, Span span, Location location);
   void checkOverlap(const Operation &operation) const;
   void checkAgainstMicrothreads(const Operation &operation);
   void checkTouch(Span span, bool isWrite);
@@ -190,7 +190,7 @@ private:
   [[noreturn, gnu::cold]] void fail(const Text &...text) const {
     failAt(location(), concat(text...));
   }
-  void warn(const std::string &message) const;
+  void warn(const std::string &message, const std::string &detail = {}) const;
 
   // What every cycle touches comes first.
   Fabric *fabric = nullptr;

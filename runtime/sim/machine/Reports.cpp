@@ -17,8 +17,8 @@ void Pe::failAt(Location where, const std::string &message) const {
   throw Failure(where, name() + ": " + message);
 }
 
-void Pe::warn(const std::string &message) const {
-  fabric->diagnostics.warn(location(), message, name() + ": ");
+void Pe::warn(const std::string &message, const std::string &detail) const {
+  fabric->diagnostics.warn(location(), message, name() + ": ", detail);
 }
 
 std::string Pe::describeDsr(int dsr) const {
@@ -183,9 +183,18 @@ void Fabric::reportCycleLimit() const {
 
 void Fabric::checkQuiet() const {
   using enum Wait::Kind;
-  if (std::ranges::any_of(wakeTimes, [](uint64_t cycle) { return cycle != never; }))
+  const bool isRunning = std::ranges::any_of(wakeTimes, [](uint64_t at) { return at != never; });
+  if (isRunning && finished == commands.size())
     return diagnostics.warn({}, "the program is still running when the host stops it");
   WaitList list(pes);
+  if (finished < commands.size()) {
+    // Published programs forget to unblock where no command follows.
+    if (finished + 1 < commands.size() || commands.back().kind != Command::Kind::Launch ||
+        isRunning || !list.first(Launch) || list.first(Operation) || list.first(Wavelets) ||
+        diagnostics.isStrict())
+      reportStall();
+    diagnostics.warn(list.first(Launch)->location, "the last launch never unblocks");
+  }
   if (const Wait *wait = list.first(Wavelets))
     throw Failure(wait->location, "wavelets are left in the fabric at the end" +
                                       list.lines(Wavelets) + list.lines(Operation));

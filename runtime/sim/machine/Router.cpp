@@ -92,13 +92,17 @@ Wavelet Pe::obey(Channel &channel, Wavelet wavelet) {
   return wavelet;
 }
 
-void Pe::failToForward(const Channel &channel, int direction) const {
+/// Returns only for a multicast that overshoots the last PE, as published programs' do.
+void Pe::reportDeadEnd(const Channel &channel, int direction) const {
   const Pe *other = neighbour(direction);
-  failAt(channel.config.location,
-         concat("a wavelet on color ", int{channel.color}, " is routed ", directionNames[direction],
-                other ? concat(", but ", other->name(), " does not receive that color from ",
-                               directionNames[direction ^ 1], "; it would be left in the fabric")
-                      : ", off the rectangle"));
+  const std::string message =
+      concat("a wavelet on color ", int{channel.color}, " is routed ", directionNames[direction],
+             other ? concat(", but ", other->name(), " does not receive that color from ",
+                            directionNames[direction ^ 1], "; it would be left in the fabric")
+                   : ", off the rectangle");
+  if (other || std::has_single_bit(channel.route.tx))
+    failAt(channel.config.location, message);
+  fabric->diagnostics.warn(channel.config.location, message, name() + ": ");
 }
 
 /// Moves the oldest wavelet of a buffer, if every direction of its route can take it at once.
@@ -114,7 +118,7 @@ inline bool Pe::forward(int from, uint8_t &busyLinks, uint64_t now) {
   Channel &channel = channels[buffer.channel];
   if (!hasBit(channel.route.rx, buffer.source) || channel.config.isTornDown)
     return false;
-  const unsigned links = channel.route.tx & 15U;
+  unsigned links = channel.route.tx & 15U;
   const bool goesDown = hasBit(channel.route.tx, ramp);
   const bool isSpecial = wavelet.flags != 0 || channel.config.filter.kind != Filter::Kind::None;
   const bool isDelivered = goesDown && (!isSpecial || reachesCe(channel.config.filter, wavelet));
@@ -124,8 +128,11 @@ inline bool Pe::forward(int from, uint8_t &busyLinks, uint64_t now) {
     return false;
   for (unsigned rest = links; rest != 0; rest &= rest - 1) {
     const int direction = std::countr_zero(rest);
-    if (channel.next[direction] < 0) [[unlikely]]
-      failToForward(channel, direction);
+    if (channel.next[direction] < 0) [[unlikely]] {
+      reportDeadEnd(channel, direction);
+      links &= ~(1U << direction);
+      continue;
+    }
     if (!this[fabric->neighbourOffsets[direction]].buffers[channel.next[direction]].hasRoom(now))
       return false;
   }

@@ -9,7 +9,8 @@ namespace tessera::sim {
 static bool isLarge(const Layout &layout) { return layout.tiles.size() > 16384; }
 
 Fabric::Fabric(const Layout &layout, Diagnostics &diagnostics, const RunOptions &options)
-    : layout(layout), architecture(*layout.architecture), costs(architecture.costs),
+    : layout(layout), architecture(*layout.architecture),
+      costs(options.hasSiliconRates ? onSilicon(architecture.costs) : architecture.costs),
       diagnostics(diagnostics), options(options), width(layout.rectangle.width),
       height(layout.rectangle.height), neighbourOffsets{-1, 1, width, -width},
       chunkShift(isLarge(layout) ? 5 : 4), chunkSide(1 << chunkShift),
@@ -147,11 +148,12 @@ Pe::Pe(Fabric &owner, int column, int row, std::pmr::memory_resource *arena)
 
   channelStorage.reserve(colorCount - std::ranges::count(tile.colors, 0));
   for (int color = 0; color < colorCount; ++color) {
-    if (tile.colors[color] == 0)
+    if (tile.colors[color] == 0 && !hasBit(program->routedLater, color))
       continue;
     Channel &channel = channelStorage.emplace_back();
     channel.color = static_cast<int8_t>(color);
-    channel.config = owner.layout.configs[tile.colors[color] - 1];
+    if (tile.colors[color] != 0)
+      channel.config = owner.layout.configs[tile.colors[color] - 1];
     channel.moveSwitch(channel.config.position);
   }
   channels = channelStorage.data();

@@ -150,6 +150,8 @@ TEST(CompileCheck, ASwitchOnAnUnswitchableColor) {
 TEST(CompileCheck, AQueueThatIsNotInitialized) {
   expectError(doing("@fmovs(A, receiver(4, 64));"), "pe.csl:2",
               "PE (0, 0): input queue 4 is used but not initialized");
+  expectWarning(doing("if (a[0] > 0.0) @fmovs(A, comptime receiver(4, 64));"), "pe.csl:2",
+                "PE (0, 0): input queue 4 is used but not initialized");
   const std::string send = "@fmovs(sender(0, 4, 1, false), 1.0); @fmovs(&a[0], receiver(3, 1));";
   expectError(doing(send), "pe.csl:2", "PE (0, 0): output queue 4 is used but not initialized");
   expectWarning(doing("@fmovs(comptime " + send.substr(7), Wse2), "pe.csl:2",
@@ -252,24 +254,39 @@ TEST(RunCheck, ABufferTouchedWhileAMicrothreadUsesIt) {
 }
 
 TEST(RunCheck, ADsdThatLeavesItsArray) {
-  expectError(doing("@fmovs(@increment_dsd_offset(A, 1, f32), 0.0);"), "pe.csl:2",
-              "PE (0, 0): a DSD leaves its array: it covers bytes 4..259 of 'a', which has 256");
-  expectError(doing("@fmovs(B, @increment_dsd_offset(A, 64, f32));"), "pe.csl:2",
+  expectWarning(doing("@fmovs(B, @increment_dsd_offset(A, 1, f32));"), "pe.csl:2",
+                "PE (0, 0): a DSD leaves its array: it covers bytes 4..259 of 'a', which has 256");
+  expectWarning(doing("var c: [4]f32; @fmovs(@set_dsd_base_addr(A, c), 0.0);"), "pe.csl:2",
+                "PE (0, 0): a DSD leaves its array");
+  expectError(doing("@fmovs(@set_dsd_length(A, 13000), 0.0);"), "pe.csl:2",
               "PE (0, 0): a DSD leaves its array");
-  expectError(doing("@fmovs(A, @increment_dsd_offset(B, -64, f32));"), "pe.csl:2",
-              "PE (0, 0): a DSD leaves its array");
-  expectError(
-      doing("var c: [4]f32; var d: [64]f32; d[0] = 1.0; @fmovs(@set_dsd_base_addr(A, c), 0.0);"),
-      "pe.csl:2", "PE (0, 0): a DSD leaves its array");
 }
 
 TEST(RunCheck, OperandsOfUnequalLength) {
-  expectError(doing("@fadds(A, A, @set_dsd_length(B, 8));"), "pe.csl:2",
-              "PE (0, 0): the operands of @fadds have unequal lengths, 64 and 8");
-  expectError(doing("@fmovs(@set_dsd_length(A, 8), B);"), "pe.csl:2",
-              "PE (0, 0): the operands of @fmovs have unequal");
-  expectWarning(doing("@fmovs(A, @set_dsd_length(B, 8));"), "pe.csl:2",
-                "PE (0, 0): the operands of @fmovs have unequal");
+  expectWarning(doing("@fadds(A, A, @set_dsd_length(B, 8));"), "pe.csl:2",
+                "PE (0, 0): the operands of @fadds have unequal lengths, 64 and 8");
+  for (const std::string move :
+       {"@fmovs(@set_dsd_length(A, 8), B);", "@fmovs(A, @set_dsd_length(B, 8));",
+        "@fadds(A, A, @set_dsd_length(B, 8));"}) {
+    Sketch sketch = doing("@fmovs(B, 3.0);" + move + "put(a[7]); put(a[8]);");
+    sketch.strict = false;
+    const Outcome outcome = runOnce(sketch);
+    EXPECT_THAT(outcome.warnings, HasSubstr("have unequal lengths")) << move;
+    EXPECT_THAT(outcome.numbers, ElementsAre(3, 0)) << move;
+  }
+}
+
+TEST(RunCheck, ARawRegister) {
+  expectError(doing("var word: u16 = 0x7f40; put(@bitcast(*u16, word * 2).*);"), "pe.csl:2",
+              "PE (0, 0): address 65152 is outside every variable; raw configuration registers");
+}
+
+TEST(RunCheck, AMulticastThatOvershoots) {
+  expectWarning(withBody("@mov32(sender(1, 2, 1, false), 7); @mov32(&got, receiver(3, 1));",
+                         "var got: u32; comptime { @set_local_color_config(@get_color(1), "
+                         ".{ .routes = .{ .rx = RAMP, .tx = .{ RAMP, NORTH } } }); "
+                         "bind_output(2, 1); bind_input(3, 1); }"),
+                "pe.csl:1", "PE (0, 0): a wavelet on color 1 is routed NORTH, off the rectangle");
 }
 
 TEST(RunCheck, ShiftedOverlap) {

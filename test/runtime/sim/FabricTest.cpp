@@ -359,5 +359,31 @@ TEST(Scheduler, ThreadsChangeNeitherResultsNorCycles) {
   }
 }
 
+TEST(Fabric, InSdk1ADsdGivesItsQueueAColor) {
+  Sketch sketch = withBody(R"(@mov32(sender(0, 2, 1, false), 7); @mov32(&got, from(0)); put(got);
+                              @mov32(sender(1, 3, 1, false), 9); @mov32(&got, from(1)); put(got);)",
+                           R"(var got: u32;
+    fn from(comptime c: u16) fabin_dsd {
+      return @get_dsd(fabin_dsd, .{ .extent = 1, .fabric_color = @get_color(c),
+                                    .input_queue = @get_input_queue(2) });
+    }
+    comptime {
+      route(0, RAMP, RAMP); route(1, RAMP, RAMP); bind_output(2, 0); bind_output(3, 1);
+      @rpc(@get_data_task_id(sys.LAUNCH));
+    })",
+                           Arch::Wse2);
+  sketch.legacy = true;
+  EXPECT_THAT(run(sketch), ElementsAre(7, 9));
+}
+
+TEST(Fabric, AColorGetsItsFirstRouteAtRunTime) {
+  EXPECT_THAT(
+      runBody(R"(config.color_config.reset_routes(@get_color(5), .{ .rx = RAMP, .tx = RAMP });
+                         @mov32(sender(5, 2, 1, false), 7); @mov32(&got, receiver(3, 1)); put(got);)",
+              R"(var got: u32; const config = @import_module("<tile_config>");
+                         comptime { bind_output(2, 5); bind_input(3, 5); })"),
+      ElementsAre(7));
+}
+
 } // namespace
 } // namespace tessera::sim::test

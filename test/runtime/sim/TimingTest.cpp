@@ -242,5 +242,18 @@ TEST(Timing, HopsThroughTheCe) {
   expectNear(chainReduction(Wse3, 2), 58, 0.1);
 }
 
+TEST(Timing, RatesOnSilicon) {
+  const auto cycles = [](const std::string &move, bool onSilicon) {
+    Sketch sketch =
+        withLink("var a: [800]f32; var b: [800]f32; fn go() void {" + move + "done(); }");
+    sketch.run.hasSiliconRates = onSilicon;
+    return static_cast<double>(runOnce(sketch).cycles);
+  };
+  const std::string copy = "@fmovs(over(&a), over(&b));";
+  const std::string send = "if (x == 0) @fmovs(tx(800), over(&a)) else @fmovs(over(&a), rx(800));";
+  expectNear(cycles(copy, true) - cycles(copy, false), 800 * 0.25, 0.05);
+  expectNear(cycles(send, true) - cycles(send, false), 800 * 0.125, 0.05);
+}
+
 } // namespace
 } // namespace tessera::sim::test

@@ -28,6 +28,12 @@ def params(text: str) -> list[tuple[str, int]]:
     return found
 
 
+def colors(text: str) -> list[tuple[str, int]]:
+    if any(number >= 24 for _, number in params(text)):
+        raise argparse.ArgumentTypeError(f"a color is from 0 to 23, found '{text}'")
+    return params(text)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="cslc", description=__doc__, allow_abbrev=False)
     add = parser.add_argument
@@ -37,14 +43,17 @@ def parse_arguments() -> argparse.Namespace:
     add("--fabric-dims", type=pair, default=[0, 0], metavar="W,H", help="default: just enough")
     add("--fabric-offsets", type=pair, metavar="X,Y")
     add("--params", type=params, action="extend", default=[], metavar="NAME:VALUE,...")
+    add("--colors", type=colors, action="extend", default=[], metavar="NAME:COLOR,...")
     add("--memcpy", action="store_true")
-    add("--channels", type=int, choices=range(17), metavar="K", help="host copies are not timed")
+    add("--channels", type=int, choices=range(17), default=1, metavar="K")
     add("--width-west-buf", type=int, choices=range(1000), default=0, metavar="K")
     add("--width-east-buf", type=int, choices=range(1000), default=0, metavar="K")
     add("--import-path", action="append", default=[], metavar="DIR")
     add("--fp16-format", choices=HALF_FORMATS, default="f16")
     add("--warnings-as-errors", action="store_true", help="at run time too")
     add("--max-inlined-iterations", type=int, metavar="N", help="accepted; there is no such limit")
+    add("--comptime-func-depth-limit", type=int, metavar="N", help="accepted; has no effect")
+    add("-g0", action="store_true", help="accepted; has no effect")
     add("--max-parallelism", type=int, metavar="N", help="accepted; has no effect")
     add("--verbose", action="store_true", help="list the files that were read")
     return parser.parse_args()
@@ -79,6 +88,8 @@ def main() -> None:
         strict=arguments.warnings_as_errors,
         params=dict(arguments.params),
         import_paths=arguments.import_path,
+        colors=dict(arguments.colors),
+        channels=max(arguments.channels, 1),
     )
     try:
         # A failed compilation must not leave an older program to be run in its place.
@@ -87,8 +98,10 @@ def main() -> None:
         sys.stdout.write(simulator.take("Log"))
         simulator.print_warnings()
         compilation.sources = simulator.sources()
-        shown = {name: str(value) for name, value in compilation.params.items()}
-        write_json(arguments.output, {"out.json": {"params": shown},
+        shown = {kind: {name: str(value) for name, value in values.items()}
+                 for kind, values in [("params", compilation.params),
+                                      ("colors", compilation.colors)]}
+        write_json(arguments.output, {"out.json": shown,
                                       Compilation.FILE: dataclasses.asdict(compilation)})
     except SimulatorError as error:
         sys.exit(str(error))

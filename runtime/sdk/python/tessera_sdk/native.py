@@ -19,11 +19,13 @@ _ARGUMENTS: dict[str, list[Any]] = {
     "AddFile": [c_char_p, c_char_p, c_size_t],
     "AddImportPath": [c_char_p],
     "AddParam": [c_char_p, c_uint64],
+    "AddColor": [c_char_p, c_int],
     "Compile": [c_char_p, c_void_p],
     "Source": [c_size_t],
     "TakeWarnings": [],
     "TakeLog": [],
     "Symbol": [c_char_p],
+    "Variable": [c_int, c_int, c_char_p, c_size_t],
     "ParameterTypes": [c_char_p],
     "ToDevice": [c_int, c_void_p, c_size_t, c_void_p],
     "ToHost": [c_int, c_void_p, c_size_t, c_void_p],
@@ -55,6 +57,8 @@ class Compilation:
     params: dict[str, int]
     import_paths: list[str]
     sources: dict[str, str] = field(default_factory=dict)
+    colors: dict[str, int] = field(default_factory=dict)
+    channels: int = 1
 
     FILE = "bin/simulator.json"
 
@@ -75,6 +79,8 @@ class Simulator:
             self.send("AddImportPath", path)
         for name, value in compilation.params.items():
             self.send("AddParam", name, value)
+        for name, value in compilation.colors.items():
+            self.send("AddColor", name, value)
         settings = [
             ARCHITECTURES.index(compilation.arch),
             *compilation.fabric_offsets,
@@ -83,6 +89,7 @@ class Simulator:
             compilation.memcpy,
             HALF_FORMATS.index(compilation.fp16_format),
             compilation.strict,
+            compilation.channels,
         ]
         self.call("Compile", compilation.layout, integers(settings))
 

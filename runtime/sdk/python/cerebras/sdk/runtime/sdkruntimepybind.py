@@ -4,13 +4,14 @@ import json
 import math
 import os
 import signal
+import sys
 import threading
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Optional, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from tessera_sdk.native import Compilation, Simulator, SimulatorError, integers
 
@@ -59,17 +60,31 @@ def _words(array: NDArray[Any]) -> NDArray[Any]:
     return array
 
 
+def __getattr__(name: str) -> Any:
+    if name.startswith("_"):
+        raise AttributeError(name)
+    raise ImportError(f"{name} is not supported by Tessera's simulator, which runs programs from "
+                      "cslc but has no SdkLayout")
+
+
 class SdkRuntime:
+    # What debug_util reads.
+    latest: Optional["SdkRuntime"] = None
+
     def __init__(self, bindir: Any, cmaddr: Optional[str] = None, *,
                  suppress_simfab_trace: bool = False, simfab_numthreads: int = 0,
-                 msg_level: str = "WARNING", memcpy_required: bool = True) -> None:
+                 msg_level: str = "WARNING", memcpy_required: bool = True,
+                 simulator: bool = True) -> None:
         if cmaddr:
             raise SimulatorError(f"this is Tessera's simulator, and cannot reach {cmaddr}; "
                                  "put the Cerebras SDK first on PATH")
         saved = Path(bindir) / Compilation.FILE
         if not saved.is_file():
             raise SimulatorError(f"'{bindir}' holds no program compiled by Tessera's cslc")
-        self._simulator = Simulator(Compilation(**json.loads(saved.read_text())))
+        SdkRuntime.latest = None
+        compilation = Compilation(**json.loads(saved.read_text()))
+        self.folder, self.offsets = Path(bindir).resolve(), compilation.fabric_offsets
+        self._simulator = Simulator(compilation)
         # cslc has shown these.
         self._simulator.take("Warnings")
         self._simulator.take("Log")
@@ -118,6 +133,7 @@ class SdkRuntime:
     def run(self) -> None:
         self._require("loaded", "run()")
         self._stage = "running"
+        SdkRuntime.latest = self
 
     def stop(self) -> None:
         self._require("running", "stop()")
@@ -182,6 +198,31 @@ class SdkRuntime:
 
     def is_task_done(self, task: Task) -> bool:
         return self._simulate("Poll") >= task.count
+
+    def variables(self, x: int, y: int, name: str) -> list[bytes]:
+        """The bytes of each variable of this name on a PE; every module instance has its own."""
+        if self._stage == "running":
+            self._simulate("Poll")
+        count = self._simulator.call("Variable", int(x), int(y), name, 0)
+        found = []
+        for index in range(count):
+            self._simulator.call("Variable", int(x), int(y), name, index)
+            found.append(os.fsencode(self._simulator.text()))
+        return found
+
+    def read_symbol(self, x: int, y: int, symbol_name: str,
+                    dtype: DTypeLike = np.uint8) -> NDArray[Any]:
+        found = self.variables(x, y, symbol_name.rpartition(".")[2])
+        if len(found) != 1:
+            raise SimulatorError(f"PE ({x}, {y}) uses {len(found) or 'no'} variables named "
+                                 f"'{symbol_name}'")
+        return np.frombuffer(found[0], dtype).copy()
+
+    def dump_core(self, corefile: str) -> None:
+        print(f"warning: Tessera's simulator writes no core file, such as '{corefile}'",
+              file=sys.stderr)
+
+    dump_elf_core = dump_core
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"SdkRuntime.{name} is not supported by Tessera's simulator")

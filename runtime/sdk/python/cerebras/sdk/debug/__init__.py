@@ -1,0 +1,1 @@
+"""What a finished run has left in the PEs."""
