@@ -10,6 +10,7 @@ target_compile_definitions(TesseraToolAst PRIVATE
 tessera_add_library(TesseraToolKernel FRONTEND PCH Mlir SOURCES Survey.cpp)
 tessera_add_library(TesseraToolCommands FRONTEND PCH Llvm SOURCES
   Annotate.cpp
+  CheckSdk.cpp
   Findings.cpp
   Main.cpp
   Pictures.cpp
@@ -17,6 +18,12 @@ tessera_add_library(TesseraToolCommands FRONTEND PCH Llvm SOURCES
   Scan.cpp
   WaferPictures.cpp
 )
+file(READ sdk-samples.c samples)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS sdk-samples.c)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/frontend/tool/SdkSamples.inc
+     CONTENT "R\"file(@samples@)file\"" @ONLY)
+set_source_files_properties(CheckSdk.cpp PROPERTIES COMPILE_DEFINITIONS
+  "TESSERA_VERSION=\"${PROJECT_VERSION}\";TESSERA_CLANG_FOLDER=\"${LLVM_TOOLS_BINARY_DIR}\"")
 set_source_files_properties(Main.cpp PROPERTIES COMPILE_DEFINITIONS
                             TESSERA_VERSION="${PROJECT_VERSION}")
 

@@ -22,4 +22,9 @@ llvm::Error annotate(const Findings &findings, AnnotateSettings settings, llvm::
 /// The wafer's pictures are for a grid of `size` cells a side.
 void printReport(const Findings &findings, int64_t size, llvm::raw_ostream &out);
 
+/// Writes how the SDK on the path runs some small kernels, and returns whether all are right.
+/// `tool` is the path of this program, beside which the plugin and the runtime lie.
+llvm::Expected<bool> checkSdk(llvm::StringRef tool, llvm::StringRef target, bool isQuiet,
+                              llvm::raw_ostream &out);
+
 } // namespace tessera::tool

@@ -21,6 +21,7 @@ cl::SubCommand scanCommand("scan", "List the stencil loops, and say which target
 cl::SubCommand annotateCommand("annotate", "Mark the stencil loops, as a diff or in place");
 cl::SubCommand emitCommand("emit", "Write the CSL, the LLVM IR or the MLIR of the marked loops");
 cl::SubCommand reportCommand("report", "Write one HTML page about the kernels and the rules");
+cl::SubCommand checkCommand("check-sdk", "Run small kernels through the Cerebras SDK on PATH");
 cl::SubCommandGroup everywhere = {&scanCommand, &annotateCommand, &emitCommand, &reportCommand};
 cl::OptionCategory category("Options of tessera");
 
@@ -35,16 +36,16 @@ auto buildFolder = option<std::string>("p", "The folder of compile_commands.json
                                        cl::value_desc("BUILD"), cl::sub(everywhere));
 auto jobs = option<unsigned>("j", "Files at a time; one for each core by default",
                              cl::value_desc("N"), cl::Prefix, cl::sub(everywhere));
-auto quiet = option<bool>("quiet", "Print no progress", cl::sub(everywhere));
+auto quiet = option<bool>("quiet", "Print no progress", cl::sub(everywhere), cl::sub(checkCommand));
 auto target = option<std::string>("target", "host, wse2 or wse3", cl::value_desc("TARGET"),
-                                  cl::sub(everywhere));
+                                  cl::sub(everywhere), cl::sub(checkCommand));
 auto narrow = option<bool>("narrow", "Let double arithmetic run as f32 on the wafer",
                            cl::sub(annotateCommand), cl::sub(emitCommand));
 auto asJson = option<bool>("json", "Print JSON", cl::sub(scanCommand));
 auto inPlace = option<bool>("i", "Change the files", cl::sub(annotateCommand));
-auto output =
-    option<std::string>("o", "Where to write; by default stdout, csl/ or tessera-report.html",
-                        cl::value_desc("PATH"), cl::sub(emitCommand), cl::sub(reportCommand));
+auto output = option<std::string>(
+    "o", "Where to write; by default stdout, csl/, tessera-report.html or tessera-sdk.txt",
+    cl::value_desc("PATH"), cl::sub(emitCommand), cl::sub(reportCommand), cl::sub(checkCommand));
 auto takesUnmarked = option<bool>("auto", "Also take unmarked loops", cl::sub(emitCommand));
 auto emitsCsl = option<bool>("csl", "A folder of CSL for each kernel; the default for a wafer",
                              cl::sub(emitCommand));
@@ -65,6 +66,7 @@ constexpr const char *overview = R"(finds stencil loops in C and C++, and marks 
   tessera annotate -i -p build
   tessera emit --csl -o csl heat.c --
   tessera report -p build
+  tessera check-sdk
 
   The exit status is 1 if a file cannot be compiled or written, and 2 for a wrong command line.
 )";
@@ -124,6 +126,23 @@ Status emit(const Project &project, const Options &options) {
   return write(output.empty() ? "-" : StringRef(output), std::move(compiled->text));
 }
 
+Status check(const char *self) {
+  if (!is_contained({"", "wse2", "wse3"}, StringRef(target)))
+    return fail(BadUsage, createStringError("check-sdk takes the target wse2 or wse3"));
+  std::string page;
+  raw_string_ostream out(page);
+  Expected<bool> agrees = checkSdk(sys::fs::getMainExecutable(self, &checkCommand),
+                                   target.empty() ? "wse3" : StringRef(target), quiet, out);
+  if (!agrees)
+    return fail(Failure, agrees.takeError());
+  StringRef path = output.empty() ? "tessera-sdk.txt" : StringRef(output);
+  if (write(path, std::move(page)) != Success)
+    return Failure;
+  errs() << "wrote " << path
+         << (*agrees ? ": all kernels agree\n" : ": some kernels do not agree\n");
+  return *agrees ? Success : Failure;
+}
+
 Status run(const Project &project, const Options &options) {
   if (emitCommand)
     return emit(project, options);
@@ -170,8 +189,11 @@ int main(int argc, const char **argv) {
     return fail(BadUsage, createStringError(StringRef(problem).trim()));
   if (!cl::ParseCommandLineOptions(argc, argv, overview, &errs()))
     return BadUsage;
+  if (checkCommand)
+    return check(argv[0]);
   if (!scanCommand && !annotateCommand && !emitCommand && !reportCommand)
-    return fail(BadUsage, createStringError("choose scan, annotate, emit or report; see --help"));
+    return fail(BadUsage,
+                createStringError("choose scan, annotate, emit, report or check-sdk; see --help"));
 
   Expected<Options> options = pluginOptions();
   if (!options)
