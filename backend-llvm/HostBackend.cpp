@@ -155,6 +155,10 @@ const std::string &runtimeEdition() {
 }
 
 void linkHostSupport(Module &module) {
+  // The linker would take the comdat of a function that has been optimised away for its definition.
+  for (auto &comdat : make_early_inc_range(module.getComdatSymbolTable()))
+    if (comdat.second.getUsers().empty())
+      module.getComdatSymbolTable().erase(comdat.first());
   std::span<const char> bitcode = hostSupportBitcode();
   std::unique_ptr<Module> support = cantFail(getLazyBitcodeModule(
       {StringRef(bitcode.data(), bitcode.size()), "tessera host support"}, module.getContext()));

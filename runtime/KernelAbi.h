@@ -63,11 +63,26 @@ struct WaferFile {
   const char *name, *text;
 };
 
+template <class Result>
+using WaferEntry = Result(const char *name, const WaferFile *files, std::int64_t fileCount,
+                          const Field *fields, const Word *scalars, Word *results);
+
+/// A wafer kernel with no time loop and no results, and the same inside a time loop. That takes the
+/// number of steps as a last scalar, and after each step swaps two fields, unless they are one.
+struct RepeatedKernel {
+  const char *name;
+  const WaferFile *files;
+  std::int64_t fileCount;
+  const WaferFile *loopFiles;
+  std::int64_t loopFileCount, fieldCount, scalarCount, swapped[2];
+  WaferEntry<void> *runOnWafer;
+  WaferEntry<std::int64_t> *tryOnWafer;
+};
+
 } // namespace tessera::abi
 
 /// Runs a kernel on the wafer, and writes its line under TESSERA_LOG. On any failure it prints
 /// `tessera: NAME: error: REASON` and exits with status 1. libtessera-rt.so defines it.
-extern "C" __attribute__((visibility("default"))) void
-tesseraRunOnWafer(const char *name, const tessera::abi::WaferFile *files, std::int64_t fileCount,
-                  const tessera::abi::Field *fields, const tessera::abi::Word *scalars,
-                  tessera::abi::Word *results);
+extern "C" [[gnu::visibility("default")]] tessera::abi::WaferEntry<void> tesseraRunOnWafer;
+/// The same, but returns 0, having changed nothing, if the grid cannot be mapped to the PEs.
+extern "C" [[gnu::visibility("default")]] tessera::abi::WaferEntry<std::int64_t> tesseraTryOnWafer;

@@ -5,4 +5,5 @@ tessera_add_library(TesseraLift FRONTEND PCH Llvm SOURCES
 )
 tessera_add_library(TesseraLiftKernel FRONTEND PCH Mlir SOURCES
   KernelCompiler.cpp
+  WaferCall.cpp
 )

@@ -4,6 +4,7 @@
 #include "backend-llvm/HostBackend.h"
 #include "frontend/analysis/Guards.h"
 #include "frontend/emit/KernelBuilder.h"
+#include "frontend/lift/WaferCall.h"
 #include "frontend/plugin/Observer.h"
 #include "lowering/stencil/Stencil.h"
 
@@ -59,17 +60,6 @@ static bool mayRegroup(Plan &plan) {
   return findPart(all, [&](Ex part) {
     return part->fastMath.allowContract() || (part->fastMath.allowReassoc() && feedsBack);
   });
-}
-
-static Constant *embed(Module &module, ArrayRef<File> files) {
-  IRBuilder<> builder(module.getContext());
-  SmallVector<Constant *> texts;
-  for (const File &file : files)
-    for (StringRef text : {StringRef(file.name), StringRef(file.text)})
-      texts.push_back(builder.CreateGlobalString(text, "tessera.file", 0, &module));
-  Constant *table = ConstantArray::get(ArrayType::get(builder.getPtrTy(), texts.size()), texts);
-  return new GlobalVariable(module, table->getType(), true, GlobalValue::PrivateLinkage, table,
-                            "tessera.files");
 }
 
 Place placeOf(mlir::Location location) {
@@ -133,8 +123,11 @@ KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan
   std::string summary;
   spec.isWafer = options.targetsWafer();
   if (spec.isWafer) {
-    std::optional<wafer::WaferKernel> built =
-        wafer::compileForWafer(*kernel, {options.target, options.narrow, dumps});
+    wafer::WaferOptions forWafer{options.target, options.narrow, dumps};
+    std::optional<RepeatedForm> repeated;
+    if (options.takeUnmarked && !options.verify)
+      repeated = compileRepeated(*kernel, forWafer);
+    std::optional<wafer::WaferKernel> built = wafer::compileForWafer(*kernel, forWafer);
     if (!built)
       return Outcome::Failed;
     summary = built->summary;
@@ -142,16 +135,7 @@ KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan
       if (Error error = folders.write(spec.name, built->files))
         diagnostics.report(Severity::Error, region.where,
                            "cannot write the CSL: " + toString(std::move(error)));
-    spec.call = [&, files = embed(module, built->files), count = built->files.size()](
-                    IRBuilder<> &builder, Value *fields, Value *scalars, Value *results) {
-      Type *pointer = builder.getPtrTy();
-      FunctionCallee run =
-          module.getOrInsertFunction("tesseraRunOnWafer", builder.getVoidTy(), pointer, pointer,
-                                     builder.getInt64Ty(), pointer, pointer, pointer);
-      builder.CreateCall(run, {builder.CreateGlobalString(spec.name), files,
-                               builder.getInt64(count), fields, scalars, results});
-      return builder.getTrue();
-    };
+    callOnWafer(module, spec, built->files, repeated);
   } else {
     host::HostKernel built =
         host::compileForHost(*kernel, {&region.function(), compilation.usesOpenMp, dumps});
@@ -168,7 +152,7 @@ KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan
   emitEntry(region, plan, spec);
   ++compilation.kernels;
   needsRuntime = true;
-  hasWaiters |= compilation.twins.makesTwins && !plan.step;
+  hasWaiters |= compilation.twins.makesTwins && !plan.step && !spec.isWafer;
   if (spec.isPointwise)
     summary += "; only where it can wait beside stencils";
   diagnostics.report(

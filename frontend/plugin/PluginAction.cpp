@@ -76,11 +76,11 @@ std::unique_ptr<ASTConsumer> attach(const std::shared_ptr<Compilation> &compilat
     compilation->addedLocations = true;
   }
   // Sanitizers, profiles and `verify` are to see the user's own code.
-  compilation->twins.makesTwins = !compilation->options.targetsWafer() &&
-                                  !compilation->options.verify &&
-                                  compiler.getLangOpts().Sanitize.empty() &&
-                                  !codegen.hasProfileClangInstr() && !codegen.hasProfileIRInstr() &&
-                                  codegen.CoverageNotesFile.empty() && !codegen.InstrumentFunctions;
+  compilation->twins.makesTwins =
+      (!compilation->options.targetsWafer() || compilation->options.takeUnmarked) &&
+      !compilation->options.verify && compiler.getLangOpts().Sanitize.empty() &&
+      !codegen.hasProfileClangInstr() && !codegen.hasProfileIRInstr() &&
+      codegen.CoverageNotesFile.empty() && !codegen.InstrumentFunctions;
   compilation->twins.hasVectorMaths = codegen.getVecLib() != llvm::driver::VectorLibrary::NoLibrary;
   codegen.PassBuilderCallbacks.emplace_back(
       [compilation](llvm::PassBuilder &builder) { addToPipeline(builder, compilation); });

@@ -61,9 +61,10 @@ Effect effectOf(const Instruction &instruction, const Request &request) {
   if (const auto *intrinsic = dyn_cast<IntrinsicInst>(call))
     return effectOfIntrinsic(*intrinsic);
   if (call->hasFnAttr(host::runtimeAttribute))
-    return calls(*call, "tesseraQueueOrRun") ? Effect::Appends
-           : calls(*call, "tesseraHostRun")  ? Effect::Flushes
-                                             : Effect::None;
+    return calls(*call, "tesseraQueueOrRun") || calls(*call, "tesseraQueueOrLaunch")
+               ? Effect::Appends
+           : calls(*call, "tesseraHostRun") ? Effect::Flushes
+                                            : Effect::None;
   if (call->doesNotThrow() &&
       call->getMemoryEffects().getWithoutLoc(IRMemLocation::ErrnoMem).doesNotAccessMemory())
     return Effect::None;

@@ -17,6 +17,7 @@ tessera_tablegen(Xdsl.td
 tessera_add_library(TesseraStencil PCH Mlir SOURCES
   Analysis.cpp
   ConvertApply.cpp
+  Repeat.cpp
   StencilDialect.cpp
   StencilOps.cpp
   Xdsl.cpp

@@ -28,6 +28,7 @@ set(sources
   queue/Offer.cpp
   queue/Replay.cpp
   queue/Twins.cpp
+  queue/Wafer.cpp
 )
 
 # It must link in a C program, so it uses nothing of the C++ library but its headers. Users' builds

@@ -138,19 +138,33 @@ static llvm::Error launch(const char *name, std::span<const abi::WaferFile> file
   }
 }
 
+static bool launchOrExit(bool mayDecline, const char *name, std::span<const abi::WaferFile> files,
+                         const abi::Field *fields, const abi::Word *scalars, abi::Word *results) {
+  std::unique_lock lock(turn);
+  llvm::Error error = launch(name, files, fields, scalars, results);
+  if (!error)
+    return true;
+  if (mayDecline && error.isA<Unmappable>()) {
+    consumeError(std::move(error));
+    return false;
+  }
+  std::fprintf(stderr, "tessera: %s: error: %s\n", name, toString(std::move(error)).c_str());
+  delete std::exchange(session, nullptr);
+  lock.unlock();
+  std::exit(1);
+}
+
 } // namespace tessera::runtime
 
 void tesseraRunOnWafer(const char *name, const tessera::abi::WaferFile *files, int64_t fileCount,
                        const tessera::abi::Field *fields, const tessera::abi::Word *scalars,
                        tessera::abi::Word *results) {
-  using namespace tessera::runtime;
-  std::unique_lock lock(turn);
-  llvm::Error error =
-      launch(name, {files, static_cast<size_t>(fileCount)}, fields, scalars, results);
-  if (!error)
-    return;
-  std::fprintf(stderr, "tessera: %s: error: %s\n", name, toString(std::move(error)).c_str());
-  delete std::exchange(session, nullptr);
-  lock.unlock();
-  std::exit(1);
+  tessera::runtime::launchOrExit(false, name, {files, size_t(fileCount)}, fields, scalars, results);
+}
+
+int64_t tesseraTryOnWafer(const char *name, const tessera::abi::WaferFile *files, int64_t fileCount,
+                          const tessera::abi::Field *fields, const tessera::abi::Word *scalars,
+                          tessera::abi::Word *results) {
+  return tessera::runtime::launchOrExit(true, name, {files, size_t(fileCount)}, fields, scalars,
+                                        results);
 }

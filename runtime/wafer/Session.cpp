@@ -110,10 +110,10 @@ llvm::Error Session::prepare(StringRef name, std::span<const abi::WaferFile> fil
     return error;
   for (conditions.refusedBytes = 0;; conditions.refusedBytes = call("bytes")) {
     if (llvm::Error error = chooseMapping(call, conditions))
-      return error;
+      return llvm::make_error<Unmappable>(std::move(error));
     llvm::Expected<Program> program = programFor(name, files, call);
     if (!program)
-      return program.takeError();
+      return llvm::make_error<Unmappable>(program.takeError());
     llvm::Expected<bool> fits = load(*program);
     if (!fits)
       return fits.takeError();
@@ -121,7 +121,7 @@ llvm::Error Session::prepare(StringRef name, std::span<const abi::WaferFile> fil
       break;
   }
   kernelName = name;
-  ++usage[kernelName].calls;
+  ++usage[kernelName].launches;
   return llvm::Error::success();
 }
 
@@ -146,13 +146,13 @@ void Session::printSummary() const {
   for (const auto &[name, spent] : usage)
     width = std::max(width, name.size());
   auto printRow = [&](StringRef name, auto... columns) {
-    std::string line = formatv("tessera: {0}{1,9}{2,10}{3,7}{4,15}{5,15}\n",
+    std::string line = formatv("tessera: {0}{1,10}{2,10}{3,7}{4,15}{5,15}\n",
                                name.str() + std::string(width - name.size(), ' '), columns...);
     std::fputs(line.c_str(), stderr);
   };
-  printRow("on the wafer", "calls", "compiles", "loads", "bytes in", "bytes out");
+  printRow("on the wafer", "launches", "compiles", "loads", "bytes in", "bytes out");
   for (const auto &[name, spent] : usage)
-    printRow(name, spent.calls, spent.compiles, spent.loads, spent.bytesIn, spent.bytesOut);
+    printRow(name, spent.launches, spent.compiles, spent.loads, spent.bytesIn, spent.bytesOut);
 }
 
 } // namespace tessera::runtime

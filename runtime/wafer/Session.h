@@ -8,6 +8,13 @@
 
 namespace tessera::runtime {
 
+/// No mapping suits a call. The session can go on.
+struct Unmappable : llvm::ErrorInfo<Unmappable, llvm::StringError> {
+  explicit Unmappable(llvm::Error reason)
+      : ErrorInfo(toString(std::move(reason)), llvm::inconvertibleErrorCode()) {}
+  static inline char ID;
+};
+
 class Session {
 public:
   /// On the device that the environment names.
@@ -23,7 +30,7 @@ public:
 
 private:
   struct Usage {
-    uint64_t calls = 0, compiles = 0, loads = 0, bytesIn = 0, bytesOut = 0;
+    uint64_t launches = 0, compiles = 0, loads = 0, bytesIn = 0, bytesOut = 0;
   };
   using Hash = std::pair<uint64_t, uint64_t>;
 

@@ -199,6 +199,8 @@ extern "C" [[gnu::noinline]] Index tesseraQueueOrRun(const Program *program, Que
       __atomic_fetch_add(&tesseraQueueChances, 1, __ATOMIC_RELAXED);
     return tesseraHostRun(program);
   }
+  if (queue->pending && queue->pending->isForWafer)
+    tesseraFlush(queue, queue->kernelPlace);
   for (const Sweep &sweep : sweepsOf(*program)) {
     if (pointsOf(sweep) == 0 || (mayWait(*program) && append(*queue, *program, sweep)))
       continue;

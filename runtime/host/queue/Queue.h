@@ -40,6 +40,8 @@ struct Pending {
   bool (*copy)(Queue &, char *to, const char *from, int value, Index bytes);
   /// Whether any cells are single bytes, which a string could run into.
   Index hasBytes;
+  /// If not, it is a band of the host's sweeps.
+  Index isForWafer = false;
 };
 
 /// Lives in the frame of the outermost loop that runs as a twin.
