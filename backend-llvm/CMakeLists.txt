@@ -2,10 +2,12 @@ add_subdirectory(mem)
 
 tessera_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name Host")
 tessera_add_library(TesseraHostPasses PCH Mlir SOURCES
+  Boxes.cpp
   Branches.cpp
   Calls.cpp
   Dependences.cpp
   Emitter.cpp
+  Fuse.cpp
   Gathers.cpp
   Inline.cpp
   LowerSweeps.cpp
@@ -17,6 +19,7 @@ tessera_add_library(TesseraHostPasses PCH Mlir SOURCES
   Schedule.cpp
   Shape.cpp
   Simplify.cpp
+  Temporaries.cpp
   ToLlvm.cpp
   Turn.cpp
   VectorRows.cpp

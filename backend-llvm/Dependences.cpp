@@ -13,8 +13,7 @@ using tessera::stencil::SweepOp;
 
 namespace tessera::host {
 
-/// Equal but for their offsets.
-static bool areAlike(const Subscript &a, const Subscript &b) {
+bool areAlike(const Subscript &a, const Subscript &b) {
   if (a.kind != b.kind)
     return false;
   if (a.followsCoordinate())
@@ -22,8 +21,7 @@ static bool areAlike(const Subscript &a, const Subscript &b) {
   return a.index == b.index;
 }
 
-/// Whether different points of the sweep touch different cells.
-static bool isOneToOne(const stencil::Access &access) {
+bool isOneToOne(const stencil::Access &access) {
   unsigned covered = 0;
   for (const Subscript &subscript : access.subscripts) {
     if (subscript.kind == Subscript::Wrapped || subscript.kind == Subscript::Computed)

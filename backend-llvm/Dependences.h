@@ -24,6 +24,12 @@ bool dependsOnGrids(mlir::Value value, stencil::LoopOp loop);
 /// Whether a sweep takes such a value.
 bool waitsForResults(stencil::SweepOp sweep, stencil::LoopOp loop);
 
+/// Equal but for their offsets.
+bool areAlike(const stencil::Subscript &a, const stencil::Subscript &b);
+
+/// Whether different points of the sweep touch different cells.
+bool isOneToOne(const stencil::Access &access);
+
 /// See `Sweep::free` and `Sweep::forward`.
 struct Cuts {
   int64_t free = 0, forward = 0;

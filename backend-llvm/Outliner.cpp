@@ -115,7 +115,16 @@ func::FuncOp Outliner::outlineRun(SweepOp sweep, StringRef name,
     f.store(result, slot);
   func::FuncOp function = f.finish();
   adapt(copy);
-  return function;
+
+  // The edges of a sweep differ only in their boxes.
+  for (func::FuncOp earlier : runs) {
+    if (OperationEquivalence::isRegionEquivalentTo(&earlier.getBody(), &function.getBody(),
+                                                   OperationEquivalence::IgnoreLocations)) {
+      symbols.erase(function);
+      return earlier;
+    }
+  }
+  return runs.emplace_back(function);
 }
 
 func::FuncOp Outliner::outlineLocate(SweepOp list, ArrayRef<AccessGroup> groups) {

@@ -37,6 +37,7 @@ private:
   const Phase &phase;
   mlir::SymbolTable &symbols;
   mlir::func::FuncOp kernel;
+  llvm::SmallVector<mlir::func::FuncOp> runs;
 };
 
 } // namespace tessera::host

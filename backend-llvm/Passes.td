@@ -15,6 +15,23 @@ def HostSimplify : Pass<"host-simplify", "::mlir::ModuleOp"> {
   let dependentDialects = ["::mlir::arith::ArithDialect"];
 }
 
+def HostFuseSweeps : Pass<"host-fuse-sweeps", "::mlir::ModuleOp"> {
+  let summary = "Joins the sweeps of a step, and keeps its temporaries out of memory";
+  let description = [{
+    Two sweeps over one box become one if each point needs only what the same point did in the
+    other, and if they share a field or are edges at one place.
+
+    A *temporary* is a field that one sweep fills on each step, and later ones read. If it is cheap,
+    they compute the cells that they need from its inputs instead. It is then stored only near the
+    faces, for the points and the boundary conditions that read it there. The last step runs in a
+    loop of its own, and stores it all. That loop also takes short runs and small grids whole.
+  }];
+  let options = [
+    Option<"isa", "isa", "std::string", "\"baseline\"", "As for host-schedule">,
+  ];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
 def HostPeelEdges : Pass<"host-peel-edges", "::mlir::ModuleOp"> {
   let summary = "Splits a sweep that tests its position into an interior and edges";
   let description = [{

@@ -1,6 +1,6 @@
 // Splits a sweep that tests its position into an interior, where the tests fold away, and edges.
+#include "backend-llvm/Boxes.h"
 #include "backend-llvm/Passes.h"
-#include "lowering/stencil/Analysis.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -17,37 +17,14 @@ namespace tessera::host {
 
 namespace {
 
-constexpr int64_t widestEdge = 8;
-
-/// An index as a value, or null, plus a constant.
-std::pair<Value, int64_t> splitIndex(Value index) {
-  APInt constant;
-  if (matchPattern(index, m_ConstantInt(&constant)))
-    return {nullptr, constant.getSExtValue()};
-  auto sum = index.getDefiningOp<arith::AddIOp>();
-  if (sum && matchPattern(sum.getRhs(), m_ConstantInt(&constant)))
-    return {sum.getLhs(), constant.getSExtValue()};
-  return {index, 0};
-}
-
-std::optional<int64_t> smallDifference(Value a, Value b) {
-  auto [baseA, offsetA] = splitIndex(a);
-  auto [baseB, offsetB] = splitIndex(b);
-  if (baseA != baseB || !llvm::isInt<32>(offsetA) || !llvm::isInt<32>(offsetB) ||
-      std::abs(offsetA - offsetB) > widestEdge)
-    return std::nullopt;
-  return offsetA - offsetB;
-}
-
 struct Interior {
-  /// For each dimension, the points to leave out at the start and at the end.
-  SmallVector<std::array<int64_t, 2>, 3> margins;
+  Margins margins;
   /// What each test gives there.
   llvm::SmallMapVector<Value, bool, 8> outcomes;
 };
 
 Interior findInterior(SweepOp sweep) {
-  Interior interior{SmallVector<std::array<int64_t, 2>, 3>(sweep.getRank(), {0, 0})};
+  Interior interior{Margins(sweep.getRank(), {0, 0})};
   for (auto test : sweep.getOps<arith::CmpIOp>()) {
     bool isEquality = test.getPredicate() == arith::CmpIPredicate::eq;
     if (!isEquality && test.getPredicate() != arith::CmpIPredicate::slt)
@@ -58,12 +35,14 @@ Interior findInterior(SweepOp sweep) {
         continue;
       // Inside, the coordinate is strictly beyond the bound, or may equal it if that changes
       // nothing.
-      Value bound = isLeft ? test.getRhs() : test.getLhs();
+      Position bound = Position::of(isLeft ? test.getRhs() : test.getLhs());
       auto &[start, end] = interior.margins[dim];
-      if (std::optional<int64_t> into = smallDifference(bound, sweep.getLower()[dim])) {
+      if (std::optional<int64_t> into =
+              smallDifference(bound, Position::of(sweep.getLower()[dim]))) {
         start = std::max(start, *into + (isEquality || !isLeft));
         interior.outcomes[test] = !isEquality && !isLeft;
-      } else if (std::optional<int64_t> before = smallDifference(sweep.getUpper()[dim], bound)) {
+      } else if (std::optional<int64_t> before =
+                     smallDifference(Position::of(sweep.getUpper()[dim]), bound)) {
         end = std::max(end, *before - (!isEquality && !isLeft));
         interior.outcomes[test] = !isEquality && isLeft;
       }
@@ -103,9 +82,7 @@ void foldBody(SweepOp sweep) {
         write.erase();
     }
   }
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*sweep.getBody())))
-    if (isOpTriviallyDead(&op))
-      op.erase();
+  eraseDeadOps(sweep);
 }
 
 size_t sizeOf(SweepOp sweep) { return sweep.getBody()->getOperations().size(); }
@@ -135,52 +112,14 @@ void peelEdges(SweepOp sweep) {
     return;
   }
 
-  Operation *outermost = sweep->getParentOfType<stencil::LoopOp>();
-  OpBuilder ahead(outermost ? outermost : inside);
-  auto moved = [&](Value bound, int64_t by) {
-    return ahead.createOrFold<arith::AddIOp>(loc, bound,
-                                             arith::ConstantIndexOp::create(ahead, loc, by));
-  };
-  SmallVector<Value> lower = sweep.getLower(), upper = sweep.getUpper();
-  ValueRange carried = inside.getResults();
-  auto addEdge = [&](size_t dim, Value from, Value to) {
-    auto edge = cast<SweepOp>(builder.clone(*sweep));
-    edge.getLowerMutable().assign(lower);
-    edge.getUpperMutable().assign(upper);
-    edge.getLowerMutable()[dim].set(from);
-    edge.getUpperMutable()[dim].set(to);
-    edge.getInitsMutable().assign(carried);
-    carried = edge.getResults();
-  };
-  for (auto [dim, margins] : llvm::enumerate(interior.margins)) {
-    // In a box narrower than its margins, the edges share the points out between them.
-    if (margins[0] > 0) {
-      Value start = arith::MinSIOp::create(ahead, loc, moved(lower[dim], margins[0]), upper[dim]);
-      addEdge(dim, lower[dim], start);
-      lower[dim] = start;
-    }
-    if (margins[1] > 0) {
-      Value end = arith::MaxSIOp::create(ahead, loc, moved(upper[dim], -margins[1]), lower[dim]);
-      addEdge(dim, end, upper[dim]);
-      upper[dim] = end;
-    }
-  }
-  inside.getLowerMutable().assign(lower);
-  inside.getUpperMutable().assign(upper);
-  sweep.replaceAllUsesWith(carried);
-  sweep.erase();
+  splitOffEdges(sweep, inside, interior.margins);
 }
 
 struct HostPeelEdges : impl::HostPeelEdgesBase<HostPeelEdges> {
   void runOnOperation() override {
     SmallVector<SweepOp> sweeps;
     getOperation().walk([&](SweepOp sweep) {
-      // New bounds are computed ahead of the time loop, so the old ones must be known there.
-      auto loop = sweep->getParentOfType<stencil::LoopOp>();
-      if (!loop || llvm::none_of(sweep.getOperands().take_front(2 * size_t{sweep.getRank()}),
-                                 [&](Value bound) {
-                                   return loop.getRegion().isAncestor(bound.getParentRegion());
-                                 }))
+      if (hasSteadyBounds(sweep))
         sweeps.push_back(sweep);
     });
     llvm::for_each(sweeps, peelEdges);

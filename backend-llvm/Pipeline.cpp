@@ -31,6 +31,8 @@ const Stage stages[] = {
     {"schedule",
      [](OpPassManager &passes, const HostScheduleOptions &target) {
        passes.addPass(createHostSimplify()); // First: it changes the types that set the lanes.
+       passes.addPass(createHostFuseSweeps({target.isa}));
+       passes.addPass(createHostSimplify()); // Fused sweeps read back what they have written.
        passes.addPass(createHostPeelEdges());
        passes.addPass(createCSEPass());
        passes.addPass(createHostSchedule(target));

@@ -292,7 +292,8 @@ private:
       return 1;
     DenseSet<Value> fields;
     for (const stencil::Access &access : accesses)
-      fields.insert(access.field);
+      if (access.subscripts.size() == sweep.getRank())
+        fields.insert(access.field);
     int64_t block = sweep.getRank() == 2 && fields.size() > mostFields ? 1 : 4;
     while (block > 1 && block * operations > largestBody)
       block /= 2;

@@ -1,4 +1,5 @@
 // Exact rewrites that make better vector code.
+#include "backend-llvm/Boxes.h"
 #include "backend-llvm/Emitter.h"
 #include "backend-llvm/Passes.h"
 #include "backend-llvm/Shape.h"
@@ -170,9 +171,7 @@ struct HostSimplifyPass : impl::HostSimplifyBase<HostSimplifyPass> {
         narrowComparison(compare);
       for (auto choice : sweep.getOps<arith::SelectOp>())
         factorDisjunction(choice);
-      for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*sweep.getBody())))
-        if (isOpTriviallyDead(&op))
-          op.erase();
+      eraseDeadOps(sweep);
     });
   }
 };

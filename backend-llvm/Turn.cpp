@@ -79,7 +79,8 @@ private:
 
   /// Orders the operations of all slices by the last cell that each needs. A loaded vector then
   /// serves all its slices at once and frees its register, and their chains of latency interleave.
-  /// Reads are left to their first users, and writes come last.
+  /// Reads are left to their first users, and writes come last. A single slice keeps the source's
+  /// order, which needs fewer registers.
   SmallVector<Instance> sharingOrder() {
     using Position = std::array<int64_t, 3>;
     SmallVector<Instance> order = writtenOrder();
@@ -87,7 +88,7 @@ private:
     for (auto [op, slice] : order) {
       Position last{isa<stencil::WriteOp>(op) ? INT64_MAX : INT64_MIN, 0, 0};
       if (const stencil::Access *access = rows.rowIndices.lookup({op, slice}).first;
-          access && !access->writes) {
+          access && !access->writes && rows.shape.block > 1) {
         last = {slice, 0, 0};
         for (const Subscript &subscript : access->subscripts)
           if (subscript.followsCoordinate())
