@@ -3,7 +3,7 @@ import random
 from dataclasses import dataclass, field
 
 from . import looks, messages
-from .pieces import Grids, Piece, Sweeps, boundaries, swaps
+from .pieces import SIDES, Grids, Piece, Sweeps, boundaries, swaps
 
 MARK = "__attribute__((tessera_stencil))"
 # How many slots of each role a time loop has, if it names its pieces.
@@ -84,10 +84,11 @@ class Project:
         boxed, *_ = simple = self.add(write.boxed(), write.plain(), write.plain(), write.parallel())
         kinds = [write.members, write.rows, write.pointwise, write.flat, write.whole, write.wrapped,
                  write.two, write.reducing, write.reducing, write.local_weights, write.temporary,
-                 write.temporary, write.iterating] + [write.renewing] * (not self.uses_mpi)
-        self.add(*(kind() for kind in rng.sample(kinds, 6)), write.calling(rng.choice(simple)))
+                 write.temporary, write.iterating, write.in_frame, write.private_grid,
+                 write.restricted] + [write.renewing, write.failing] * (not self.uses_mpi)
+        self.add(*(kind() for kind in rng.sample(kinds, 8)), write.calling(rng.choice(simple)))
         edges = self.add(*swaps(), *rng.sample(boundaries(g), 10))[2:]
-        self.add(*rng.sample(looks.looks(g, simple + edges), 8 if self.uses_mpi else 16))
+        self.add(*rng.sample(looks.looks(g, simple + edges), 8 if self.uses_mpi else 18))
         if self.uses_mpi:
             self.add(*messages.exchanges(g, boxed), *rng.sample(messages.collectives(g), 6))
         else:
@@ -122,6 +123,12 @@ class Project:
             step = f"try {{\n{step}\n}} catch (int) {{ {LOOK_AFTER} }}"
         if not self.uses_mpi and rng.random() < 0.15:
             before = f"{LANDING}if (setjmp(here)) {{ {LOOK_AFTER} ++w->t; }}"
+        side = rng.choice(SIDES[self.g.rank])
+        cells = side ** self.g.rank
+        before = (f"T local[{cells}];\nmemset(local, 0, sizeof local);\n"
+                  f"w->scratch = local, w->scratchSide = {side};\n") + before
+        if "setjmp" not in before:
+            step += f"\nif (w->t % 9 == 4) see(w, local[{cells // 3} + w->t]), local[w->t * 9] = 1;"
         mark = "#pragma tessera stencil\n" * self.is_marked
         self.define(name, f"{preamble}\nvoid {name}(World *w) {{\n{before}\n{mark}"
                     f"{rng.choice(HEADS)}\n{step}\nif (w->stops) break;\n}}\n{LOOK_AFTER}\n}}",

@@ -46,6 +46,29 @@ def looks(g, callees):
         look("clock", "struct timespec now;\nclock_gettime(CLOCK_MONOTONIC, &now);\n"
              'if (now.tv_sec < 0 || clock() < 0) fprintf(stderr, "no clock\\n"), exit(1);'),
         look("outside", "w->digest += hashOf(w->grids[p->from].cells, w->size * sizeof(T));"),
+        look("pure", f"see(w, peekAt(&{spot}));"),
+        look("by_value", f"NAME_take(w, *(struct NAME_row *){row});",
+             preamble="struct NAME_row { T cells[6]; };\n__attribute__((noinline))\n"
+             "void NAME_take(World *w, struct NAME_row row) { see(w, row.cells[w->t % 6]); }"),
+        look("returned", f"struct NAME_row row = NAME_make({g.row('c')});\n"
+             f"memcpy({row}, &row, sizeof row);",
+             preamble="struct NAME_row { T cells[6]; };\n__attribute__((noinline))\n"
+             "struct NAME_row NAME_make(const T *from) {\n  struct NAME_row row;\n"
+             "  for (int x = 0; x < 6; ++x) row.cells[x] = from[5 - x];\n  return row;\n}"),
+        look("variadic", f"NAME_show(w, &{spot});", headers=("stdarg.h",),
+             preamble="static void NAME_show(World *w, ...) {\n  va_list rest;\n"
+             "  va_start(rest, w);\n  see(w, *va_arg(rest, T *));\n  va_end(rest);\n}"),
+        look("recursive", f"see(w, NAME_sum({row}, n{g.rank - 1}));",
+             preamble="static double NAME_sum(const T *x, int n) {\n"
+             "  return n == 1 ? *x : NAME_sum(x, n / 2) + NAME_sum(x + n / 2, n - n / 2);\n}"),
+        look("exchanged", f"T old, next = w->alpha;\n__atomic_exchange(&{spot}, &next, &old,"
+             " __ATOMIC_RELAXED);\nsee(w, old);"),
+        look("gathered", f"double r = 0;\nfor (int s = 0; s < 9; ++s)\n"
+             f"  r += ({row})[(int)(s * (1 + {g.spot('c')} * 0.001)) % 6];\nsee(w, r);"),
+        look("own_stream", f"struct Sink : std::streambuf {{\n  T *cell;\n"
+             "  int overflow(int letter) override { return see(&world, *cell), letter; }\n};\n"
+             "static Sink sink;\nstatic std::ostream out(&sink);\n"
+             f'sink.cell = &{spot};\nout << "step " << t;', is_cxx=True, headers=("ostream",)),
         look("callback", f"callBack({callee.name}, w, p);", needs_distinct=callee.needs_distinct),
         look("qsort", "int order[] = {5, 3, 1, 0, 2, 4};\n"
              f"NAME_cells = {row};\nqsort(order, 6, sizeof(int), NAME_compare);\n"

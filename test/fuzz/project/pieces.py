@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 AXES = "ijk"
 HALO = 2
+# By rank, the sides of a cube of a few kilobytes and of a larger one.
+SIDES = {1: (1000, 20000), 2: (30, 140), 3: (10, 27)}
 
 
 @dataclass
@@ -196,6 +198,45 @@ class Sweeps:
                      f"{g.inside(HALO)}\n  {g.at('s')} = {self.value()};\n{g.inside(HALO + 1)}\n"
                      f"  {g.at('b')} = {g.blend([g.at('s'), g.at('s', move)])};\n{end}",
                      is_cxx=bool(headers), headers=headers)
+
+    def through(self, kind, scratch, side, look="", **traits):
+        """Part of the grid passes through a cube that outlives the call."""
+        g = self.g
+        cube = g.loops([(HALO, f"(n{d} < sp ? n{d} : sp) - {HALO}") for d in range(self.rank)])
+        cell = f"{scratch}[{g.index('s', self.here)}]"
+        return Piece("Sweep", kind, f"const int sp = {side}, sh = sp;\n"
+                     f"{cube}\n  {g.at('b')} = {g.blend([g.at('b'), cell])};\n{look}\n"
+                     f"{cube}\n  {cell} = {self.value(keeps='')};", **traits)
+
+    def in_frame(self):
+        return self.through("in_frame", "w->scratch", "w->scratchSide")
+
+    def private_grid(self):
+        """Only this function can name the grid, and the optimiser knows that."""
+        side = SIDES[self.rank][1]
+        return self.through("private_grid", "NAME_cells", side,
+                            f"see(w, NAME_cells[p->choice * 7 % {side ** self.rank}]);",
+                            preamble=f"static T NAME_cells[{side ** self.rank}];")
+
+    def restricted(self):
+        """A function that promises to keep no pointer, and whose arguments are all that it uses."""
+        g = self.g
+        value = g.blend([g.at("a", [f"{x} + {by}" for x, by in zip(self.here, offsets)])
+                         for offsets in self.offsets()])
+        sizes = ["n0", "n1", "n2", "ap", "ah", "bp", "bh"]
+        return Piece("Sweep", "restricted", f"NAME_inner(b, a, {', '.join(sizes)});",
+                     needs_distinct=True,
+                     preamble="__attribute__((noinline)) static void NAME_inner(T *__restrict b,\n"
+                     f"  const T *__restrict a, int {', int '.join(sizes)}) {{\n"
+                     f"{g.inside(HALO)}\n  {g.at('b')} = {value};\n}}")
+
+    def failing(self):
+        """Its maths call may set errno."""
+        g = self.g
+        return Piece("Sweep", "failing", "errno = 0;\n"
+                     f"{self.nest()} {{\n  double root = sqrt({g.at('a')} - 0.05 * (t % 4));\n"
+                     f"  {g.at('b')} = root > 0.7 ? {g.at('c')} : {g.at('a')}; }}\n"
+                     "if (t % 3 == 1) see(w, errno);")
 
     def renewing(self):
         """The grid moves to new memory."""

@@ -29,6 +29,8 @@ unsigned long hashOf(const void *bytes, long count) {
   return hash;
 }
 
+T peekAt(const T *cell) { return *cell; }
+
 void callBack(Piece *piece, World *w, const Act *p) { piece(w, p); }
 
 static T *noise(long count, unsigned salt) {

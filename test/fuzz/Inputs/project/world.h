@@ -2,6 +2,7 @@
 // picks for each seed what they are to do.
 #pragma once
 
+#include <errno.h>
 #include <math.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -53,6 +54,9 @@ typedef struct {
   int t, end, stops, count;
   Act acts[MostActs];
   T alpha, *weights, trace[MostSteps];
+  /// A cube of this side in the time loop's frame.
+  T *scratch;
+  int scratchSide;
   double residual, history[MostSteps];
   int list[Listed][3];
   /// Of all that the program has looked at.
@@ -96,6 +100,7 @@ extern const int pieceCount, loopCount;
 void runLoop(World *w, void (*loop)(World *));
 /// These are in files that Tessera never compiles.
 unsigned long hashOf(const void *bytes, long count);
+__attribute__((pure)) T peekAt(const T *cell);
 void callBack(Piece *piece, World *w, const Act *p);
 
 /// Runs the program of a word `SEED[:MASK]`, without the acts in the mask. `showWorld` ends it.
