@@ -1,10 +1,12 @@
 add_subdirectory(analysis)
+add_subdirectory(driver)
 add_subdirectory(emit)
 add_subdirectory(include)
 add_subdirectory(lift)
 add_subdirectory(marks)
 add_subdirectory(plugin)
 add_subdirectory(prepare)
+add_subdirectory(refusals)
 add_subdirectory(rules)
 add_subdirectory(twins)
 
@@ -13,7 +15,7 @@ get_property(frontend GLOBAL PROPERTY TESSERA_FRONTEND_LIBRARIES)
 
 # `-fplugin=tessera` is a dlopen of exactly that name. Only the shared LLVM libraries may be
 # linked: a second, static copy would register its command-line options twice inside Clang.
-add_library(TesseraPlugin MODULE plugin/Register.cpp)
+add_library(TesseraPlugin MODULE driver/Register.cpp)
 target_link_libraries(TesseraPlugin PRIVATE ${frontend} ${core} clang-cpp MLIR LLVM)
 target_link_options(TesseraPlugin PRIVATE LINKER:-z,defs)
 target_compile_options(TesseraPlugin PRIVATE ${TESSERA_COMPILER_FLAGS})

@@ -1,5 +1,5 @@
 // Puts each access in a form whose address is a polynomial in counters and wrapped counters.
-#include "frontend/analysis/Plan.h"
+#include "frontend/analysis/Nests.h"
 #include "frontend/analysis/Rotation.h"
 
 using namespace llvm;
@@ -29,22 +29,22 @@ void forEachTerm(ExprPool &pool, Ex address, function_ref<void(ArrayRef<Ex>)> vi
 
 class AccessSimplifier {
 public:
-  AccessSimplifier(Plan &plan, Sweep &sweep)
-      : plan(plan), pool(plan.pool), sweep(sweep), rotation(plan) {}
+  AccessSimplifier(Nests &nests, Sweep &sweep)
+      : nests(nests), pool(nests.pool), sweep(sweep), rotation(nests) {}
 
   /// A stride that swaps with its grid must be the same in both grids.
   void steadyStrides() {
     for (Ex address : allAddresses())
       forEachTerm(pool, address, [&](ArrayRef<Ex> factors) {
-        if (!all_of(factors, [&](Ex factor) { return plan.isPerStep(factor); }))
+        if (!all_of(factors, [&](Ex factor) { return nests.isPerStep(factor); }))
           for (Ex factor : factors)
-            if (plan.isPerStep(factor))
+            if (nests.isPerStep(factor))
               rotation.steadyValueOf(factor);
       });
   }
 
   void run() {
-    sweep.rewrite(plan.steadier());
+    sweep.rewrite(nests.steadier());
     findWraps();
     simplifyPositionTests();
     if (hasFewCases())
@@ -76,8 +76,8 @@ private:
 
   Ex wrap(Ex counter, const Polynomial &shift, const Polynomial &period) {
     Polynomial index = Polynomial::symbol(counter) + shift;
-    plan.require(sweep, {{index + period, 0, INT64_MAX}, {period * 2 - index, 1, INT64_MAX}},
-                 sweep.condition);
+    nests.require(sweep, {{index + period, 0, INT64_MAX}, {period * 2 - index, 1, INT64_MAX}},
+                  sweep.condition);
     return pool.make(Expr::Wrap, pool.word, {index.toExpr(pool), period.toExpr(pool)});
   }
 
@@ -93,12 +93,12 @@ private:
     if (!shifted || !(*value)[1]->isInvariant())
       return nullptr;
     auto &[counter, shift] = *shifted;
-    if ((plan.extents[counter] - period).constant().value_or(0) > widestWrap ||
-        (period.constant() && !plan.extents[counter].constant()))
+    if ((nests.extents[counter] - period).constant().value_or(0) > widestWrap ||
+        (period.constant() && !nests.extents[counter].constant()))
       return nullptr;
     if (!masks)
       needs.push_back({dividend, 0, INT64_MAX});
-    plan.require(sweep, needs, sweep.condition);
+    nests.require(sweep, needs, sweep.condition);
     Polynomial turns = (shift + period.constant().value_or(0) / 2).quotient(period);
     return pool.narrow(wrap(counter, shift - turns * period, period), value->type, true);
   }
@@ -122,7 +122,7 @@ private:
       if (!test || !shifted)
         continue;
       Ex counter = shifted->first;
-      Polynomial extent = plan.extents[counter];
+      Polynomial extent = nests.extents[counter];
       for (int64_t side : {-1, 1}) {
         Polynomial end = side < 0 ? 0 : extent - 1;
         int64_t cells = cellsAtEnd(*test, (end - Polynomial::symbol(counter)) * side);
@@ -131,7 +131,7 @@ private:
         });
         if (cells < 1 || cells > widestWrap || jump != extent * side)
           continue;
-        plan.require(sweep, needs, sweep.condition);
+        nests.require(sweep, needs, sweep.condition);
         Ex origin = (shifted->second - side * cells).toExpr(pool);
         return pool.narrow(pool.add(wrap(counter, side * cells, extent), origin), value->type,
                            true);
@@ -146,7 +146,7 @@ private:
     for (Ex address : allAddresses())
       forEachTerm(pool, address, [&](ArrayRef<Ex> factors) {
         for (Ex value : map_range(factors, withoutExtension))
-          if (!plan.isPerStep(value) && seen.insert(value).second)
+          if (!nests.isPerStep(value) && seen.insert(value).second)
             if (Ex match =
                     value->is(Instruction::Select) ? matchChoice(value) : matchRemainder(value))
               wrapped.replace(value, match);
@@ -168,7 +168,7 @@ private:
       Ex choice = nullptr;
       forEachTerm(pool, next.address, [&](ArrayRef<Ex> factors) {
         for (Ex value : map_range(factors, withoutExtension))
-          if (value->is(Instruction::Select) && !plan.isPerStep(value))
+          if (value->is(Instruction::Select) && !nests.isPerStep(value))
             choice = value;
       });
       if (!choice) {
@@ -201,7 +201,7 @@ private:
     for (Ex address : allAddresses())
       tableEntries.insert(baseOf(address));
     Rewriter split(pool, [&](Ex part) {
-      if (part->kind != Expr::Read || plan.isPerStep(part) ||
+      if (part->kind != Expr::Read || nests.isPerStep(part) ||
           (part->type == pool.word && tableEntries.contains(part)))
         return part;
       Ex value = nullptr;
@@ -247,7 +247,7 @@ private:
         return pool.equal(counter, bound);
       if (bound->constant().value_or(1) < (sign > 0 ? 0 : 1)) // a counter is never negative
         return pool.truth(sign > 0);
-      if ((shifted->second * -1 - plan.extents[counter]).constant().value_or(-2) >= -(sign > 0))
+      if ((shifted->second * -1 - nests.extents[counter]).constant().value_or(-2) >= -(sign > 0))
         return pool.truth(sign < 0); // nor does it reach its extent
       return sign > 0 ? pool.less(bound, counter) : pool.less(counter, bound);
     }
@@ -258,7 +258,7 @@ private:
   void simplifyPositionTests() {
     std::vector<RangeNeed> needs;
     Rewriter simple(pool, [&](Ex part) {
-      if (!part->is(Instruction::ICmp) || plan.isPerStep(part) || simplified.contains(part))
+      if (!part->is(Instruction::ICmp) || nests.isPerStep(part) || simplified.contains(part))
         return part;
       Ex a = (*part)[0], b = (*part)[1], test = asPositionTest(part->predicate, a, b, needs);
       if (test)
@@ -275,10 +275,10 @@ private:
       return pool.select(signsDiffer, isNegative(b), test);
     });
     sweep.rewrite(simple);
-    plan.require(sweep, needs, sweep.condition);
+    nests.require(sweep, needs, sweep.condition);
   }
 
-  Plan &plan;
+  Nests &nests;
   ExprPool &pool;
   Sweep &sweep;
   Rotation rotation;
@@ -287,14 +287,14 @@ private:
 
 } // namespace
 
-void simplifyAccesses(Plan &plan) {
-  for (Sweep &sweep : plan.sweeps)
-    AccessSimplifier(plan, sweep).steadyStrides();
-  for (Sweep &sweep : plan.sweeps)
-    AccessSimplifier(plan, sweep).run();
+void simplifyAccesses(Nests &nests) {
+  for (Sweep &sweep : nests.sweeps)
+    AccessSimplifier(nests, sweep).steadyStrides();
+  for (Sweep &sweep : nests.sweeps)
+    AccessSimplifier(nests, sweep).run();
 }
 
-void listReadOnlyCells(Plan &plan, Sweep &sweep) {
+void listReadOnlyCells(Nests &nests, Sweep &sweep) {
   erase_if(sweep.accesses, [](const Access &access) { return access.read && !access.read->code; });
   SmallSetVector<Ex, 16> values;
   auto addParts = [&](Ex address, Ex mask) {
@@ -302,9 +302,9 @@ void listReadOnlyCells(Plan &plan, Sweep &sweep) {
     DenseSet<Ex> tableEntries;
     for (Ex base = baseOf(address); base->kind == Expr::Read; base = baseOf((*base)[0]))
       tableEntries.insert(base);
-    forEachTerm(plan.pool, address, [&](ArrayRef<Ex> factors) {
+    forEachTerm(nests.pool, address, [&](ArrayRef<Ex> factors) {
       for (Ex factor : factors)
-        if (!tableEntries.contains(factor) && !plan.isPerStep(factor))
+        if (!tableEntries.contains(factor) && !nests.isPerStep(factor))
           values.insert(factor);
     });
   };
@@ -320,11 +320,11 @@ void listReadOnlyCells(Plan &plan, Sweep &sweep) {
   for (unsigned i = 0; i < values.size(); ++i) {
     Ex value = values[i];
     if (value->kind != Expr::Read) {
-      if (!plan.isPerStep(value))
+      if (!nests.isPerStep(value))
         values.insert_range(value->operands);
     } else if (!value->code &&
-               (!plan.isPerStep(value) || (baseOf((*value)[0])->isInvariant() &&
-                                           (*value)[0]->variables == ArrayRef(plan.step)))) {
+               (!nests.isPerStep(value) || (baseOf((*value)[0])->isInvariant() &&
+                                            (*value)[0]->variables == ArrayRef(nests.step)))) {
       found.push_back({value, nullptr, (*value)[0], (*value)[1], value->where});
       addParts((*value)[0], (*value)[1]);
     }

@@ -6,13 +6,15 @@ tessera_add_library(TesseraAnalysis FRONTEND PCH Llvm SOURCES
   Dependences.cpp
   Fields.cpp
   Guards.cpp
+  Layout.cpp
+  Nests.cpp
   Operations.cpp
   Plan.cpp
   Print.cpp
-  Refusal.cpp
   Reshape.cpp
   Rotation.cpp
   Scratch.cpp
+  Series.cpp
   Sweeps.cpp
   TimeLoop.cpp
   Trace.cpp

@@ -1,5 +1,5 @@
 // Chooses where each sweep's coordinates and each field's subscripts start.
-#include "frontend/analysis/Plan.h"
+#include "frontend/analysis/Grids.h"
 
 using namespace llvm;
 
@@ -17,11 +17,11 @@ struct Following {
   bool wraps;
 };
 
-std::optional<Following> following(Plan &plan, Sweep &sweep, Polynomial subscript) {
+std::optional<Following> following(Grids &grids, Sweep &sweep, Polynomial subscript) {
   bool wraps = false;
   subscript = subscript.substitute([&](Ex symbol) {
     wraps |= symbol->kind == Expr::Wrap;
-    return symbol->kind == Expr::Wrap ? polynomialOf(plan.pool, (*symbol)[0])
+    return symbol->kind == Expr::Wrap ? polynomialOf(grids.pool, (*symbol)[0])
                                       : Polynomial::symbol(symbol);
   });
   for (Sweep::Dimension &dimension : sweep.dimensions)
@@ -34,12 +34,12 @@ std::optional<Following> following(Plan &plan, Sweep &sweep, Polynomial subscrip
 }
 
 /// Under `i == 0`, the subscript 1 is `i + 1`: a neighbour, and not a far-off row.
-void followPositionTests(Plan &plan, Sweep &sweep) {
+void followPositionTests(Grids &grids, Sweep &sweep) {
   for (Access &access : sweep.accesses)
-    for (Literal test : plan.pool.literalsOf(access.mask)) {
-      std::optional<Relation> relation = relationOf(plan.pool, test);
+    for (Literal test : grids.pool.literalsOf(access.mask)) {
+      std::optional<Relation> relation = relationOf(grids.pool, test);
       std::optional<Following> pinned = relation && relation->kind == Relation::Zero
-                                            ? following(plan, sweep, relation->difference)
+                                            ? following(grids, sweep, relation->difference)
                                             : std::nullopt;
       if (!pinned)
         continue;
@@ -58,10 +58,10 @@ void followPositionTests(Plan &plan, Sweep &sweep) {
 
 class Aligner {
 public:
-  explicit Aligner(Plan &plan) : plan(plan) {}
+  explicit Aligner(Grids &grids) : grids(grids) {}
 
   void align(Sweep &sweep) {
-    followPositionTests(plan, sweep);
+    followPositionTests(grids, sweep);
     // Only sums may be taken in another order, and the back ends are the ones to tell.
     bool isFree = !sweep.ordered && sweep.carried.empty();
     SmallVector<Access *> accesses = to_vector(make_pointer_range(sweep.accesses));
@@ -80,7 +80,7 @@ public:
     for (bool wrapped : {false, true})
       for (Access *access : accesses)
         for (auto [dim, subscript] : enumerate(access->subscripts)) {
-          std::optional<Following> follows = following(plan, sweep, subscript);
+          std::optional<Following> follows = following(grids, sweep, subscript);
           if (!follows || follows->wraps != wrapped)
             continue;
           Sweep::Dimension &dimension = *follows->dimension;
@@ -104,11 +104,11 @@ public:
   }
 
   void applyShifts() {
-    for (Sweep &sweep : plan.sweeps)
+    for (Sweep &sweep : grids.sweeps)
       for (Access &access : sweep.accesses)
         for (auto [dim, subscript] : enumerate(access.subscripts))
           subscript = subscript - shifts.lookup({access.field, dim});
-    for (Field &field : plan.fields)
+    for (Field &field : grids.fields)
       for (unsigned dim = 0; dim < field.rank(); ++dim) {
         Polynomial bytes = shifts.lookup({&field, dim}) * field.strides[dim];
         if (unsigned level = std::min(dim, field.tables))
@@ -116,22 +116,22 @@ public:
         else
           for (Ex &origin : field.origins)
             origin =
-                plan.pool.make(Expr::Offset, plan.pool.word, {origin, bytes.toExpr(plan.pool)});
+                grids.pool.make(Expr::Offset, grids.pool.word, {origin, bytes.toExpr(grids.pool)});
       }
   }
 
 private:
-  Plan &plan;
+  Grids &grids;
   DenseMap<std::pair<Field *, unsigned>, Polynomial> shifts;
 };
 
 } // namespace
 
-void alignCoordinates(Plan &plan) {
-  SmallVector<Sweep *> sweeps = to_vector(make_pointer_range(plan.sweeps));
+void alignCoordinates(Grids &grids) {
+  SmallVector<Sweep *> sweeps = to_vector(make_pointer_range(grids.sweeps));
   stable_sort(sweeps,
               [](Sweep *a, Sweep *b) { return a->dimensions.size() > b->dimensions.size(); });
-  Aligner aligner(plan);
+  Aligner aligner(grids);
   for (Sweep *sweep : sweeps)
     aligner.align(*sweep);
   aligner.applyShifts();

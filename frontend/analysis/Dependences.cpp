@@ -1,6 +1,6 @@
 // Dependences inside one step. The checks on entry make cells equal only where the buffer and all
 // subscripts are, so each subscript can be compared alone.
-#include "frontend/analysis/Plan.h"
+#include "frontend/analysis/Grids.h"
 
 using namespace llvm;
 
@@ -12,34 +12,34 @@ namespace {
 using Distance = SmallDenseMap<Ex, int64_t, 4>;
 
 /// The least or the greatest value of a subscript, as far as it is linear in the counters.
-Polynomial extremeOf(Plan &plan, const Polynomial &subscript, int64_t sign) {
+Polynomial extremeOf(Grids &grids, const Polynomial &subscript, int64_t sign) {
   return subscript.substitute([&](Ex symbol) {
     std::optional<int64_t> slope = subscript.coefficientOf(symbol).constant();
-    auto extent = plan.extents.find(symbol);
-    if (!slope || extent == plan.extents.end())
+    auto extent = grids.extents.find(symbol);
+    if (!slope || extent == grids.extents.end())
       return Polynomial::symbol(symbol);
     return (*slope > 0) == (sign > 0) ? extent->second - 1 : 0;
   });
 }
 
 /// Whether all the values of one subscript lie below all those of another, as a wall's do.
-bool liesBelow(Plan &plan, const Polynomial &low, const Polynomial &high) {
-  Polynomial top = extremeOf(plan, low, 1);
-  return all_of(top.symbols(), [&](Ex symbol) { return plan.isPerStep(symbol); }) &&
-         (extremeOf(plan, high, -1) - top).constant().value_or(0) > 0;
+bool liesBelow(Grids &grids, const Polynomial &low, const Polynomial &high) {
+  Polynomial top = extremeOf(grids, low, 1);
+  return all_of(top.symbols(), [&](Ex symbol) { return grids.isPerStep(symbol); }) &&
+         (extremeOf(grids, high, -1) - top).constant().value_or(0) > 0;
 }
 
-std::optional<Distance> distanceBetween(Plan &plan, const Access &a, const Access &b) {
+std::optional<Distance> distanceBetween(Grids &grids, const Access &a, const Access &b) {
   if (a.field != b.field || a.turn != b.turn || (!a.writes() && !b.writes()))
     return std::nullopt;
   Distance distance;
   for (auto [first, second] : zip(a.subscripts, b.subscripts)) {
     std::optional<int64_t> gap = (first - second).constant();
-    if (!gap && (liesBelow(plan, first, second) || liesBelow(plan, second, first)))
+    if (!gap && (liesBelow(grids, first, second) || liesBelow(grids, second, first)))
       return std::nullopt;
     if (!gap)
       continue;
-    Polynomial moving = first.termsWith([&](Ex symbol) { return !plan.isPerStep(symbol); });
+    Polynomial moving = first.termsWith([&](Ex symbol) { return !grids.isPerStep(symbol); });
     if (moving == 0 && *gap != 0)
       return std::nullopt;
     SmallVector<Ex> symbols = moving.symbols();
@@ -70,8 +70,8 @@ Polynomial parityOf(ExprPool &pool, Ex expr) {
 }
 
 /// Whether both accesses are on one colour of a chequerboard, and an odd number of cells apart.
-bool differInColour(Plan &plan, const Access &a, const Access &b, const Distance &distance) {
-  ExprPool &pool = plan.pool;
+bool differInColour(Grids &grids, const Access &a, const Access &b, const Distance &distance) {
+  ExprPool &pool = grids.pool;
   return any_of(pool.literalsOf(pool.either(a.mask, b.mask)), [&](Literal test) {
     const Expr &atom = *test.atom;
     if (!atom.is(Instruction::ICmp) || atom.predicate != CmpInst::ICMP_EQ)
@@ -88,7 +88,7 @@ bool differInColour(Plan &plan, const Access &a, const Access &b, const Distance
     int64_t change = 0;
     for (Ex symbol : colour.symbols()) {
       std::optional<int64_t> slope = colour.coefficientOf(symbol).constant();
-      if (plan.isPerStep(symbol) || (slope && *slope % 2 == 0))
+      if (grids.isPerStep(symbol) || (slope && *slope % 2 == 0))
         continue;
       if (!slope || !distance.contains(symbol))
         return false;
@@ -98,9 +98,9 @@ bool differInColour(Plan &plan, const Access &a, const Access &b, const Distance
   });
 }
 
-bool areIndependent(Plan &plan, const Sweep &sweep, const Access &a, const Access &b) {
-  std::optional<Distance> distance = distanceBetween(plan, a, b);
-  return !distance || differInColour(plan, a, b, *distance) ||
+bool areIndependent(Grids &grids, const Sweep &sweep, const Access &a, const Access &b) {
+  std::optional<Distance> distance = distanceBetween(grids, a, b);
+  return !distance || differInColour(grids, a, b, *distance) ||
          all_of(sweep.counters(), [&](Ex counter) {
            return distance->contains(counter) && distance->lookup(counter) == 0;
          });
@@ -108,9 +108,9 @@ bool areIndependent(Plan &plan, const Sweep &sweep, const Access &a, const Acces
 
 /// Whether `a` comes before `b` in the source wherever they meet, as it will once all of its sweep
 /// runs first.
-bool keepsOrder(Plan &plan, const Sweep &sweep, ArrayRef<Ex> shared, const Access &a,
+bool keepsOrder(Grids &grids, const Sweep &sweep, ArrayRef<Ex> shared, const Access &a,
                 const Access &b) {
-  std::optional<Distance> distance = distanceBetween(plan, a, b);
+  std::optional<Distance> distance = distanceBetween(grids, a, b);
   if (!distance)
     return true;
   for (Ex counter : shared) {
@@ -131,19 +131,19 @@ std::string quotedName(const Access &access) {
 
 } // namespace
 
-bool analyseDependences(Plan &plan) {
-  for (auto [index, sweep] : enumerate(plan.sweeps)) {
+bool analyseDependences(Grids &grids) {
+  for (auto [index, sweep] : enumerate(grids.sweeps)) {
     // A cell that was taken to be read-only has lost its place among the writes.
     for (const Access &access : sweep.accesses)
       if (access.read && !access.read->code && access.field->written)
-        return plan.refuse(Refusal::IrregularLayout, access.where, quotedName(access));
+        return grids.refuse(Refusal::IrregularLayout, access.where, quotedName(access));
 
     for (const Access &write : make_filter_range(sweep.accesses, std::mem_fn(&Access::writes)))
       for (const Access &other : sweep.accesses) {
-        if (areIndependent(plan, sweep, write, other))
+        if (areIndependent(grids, sweep, write, other))
           continue;
         if (sweep.reordered || write.isMove)
-          return plan.refuse(Refusal::OrderMatters, other.where);
+          return grids.refuse(Refusal::OrderMatters, other.where);
         sweep.ordered = true;
       }
 
@@ -152,15 +152,15 @@ bool analyseDependences(Plan &plan) {
       for (const Access &access : sweep.accesses)
         if (sweep.isShared && access.writes() &&
             (access.value->uses(carried.variable) || access.mask->uses(carried.variable)))
-          return plan.refuse(Refusal::OrderMatters, access.where);
+          return grids.refuse(Refusal::OrderMatters, access.where);
 
-    for (const Sweep &earlier : ArrayRef(plan.sweeps).take_front(index)) {
+    for (const Sweep &earlier : ArrayRef(grids.sweeps).take_front(index)) {
       ArrayRef<Ex> shared(earlier.sourceCounters.begin(),
                           llvm::mismatch(earlier.sourceCounters, sweep.sourceCounters).first);
       for (const Access &a : shared.empty() ? ArrayRef<Access>() : ArrayRef(earlier.accesses))
         for (const Access &b : sweep.accesses)
-          if (!keepsOrder(plan, sweep, shared, a, b))
-            return plan.refuse(Refusal::RowDependence, b.where, quotedName(b));
+          if (!keepsOrder(grids, sweep, shared, a, b))
+            return grids.refuse(Refusal::RowDependence, b.where, quotedName(b));
     }
   }
   return true;

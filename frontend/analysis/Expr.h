@@ -5,7 +5,7 @@
 // into the part known on entry and the rest.
 #pragma once
 
-#include "frontend/analysis/Refusal.h"
+#include "frontend/refusals/Refusal.h"
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/SetVector.h"

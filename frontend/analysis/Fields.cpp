@@ -1,52 +1,12 @@
 // Recovers fields and subscripts from addresses.
-//
-// An address has many readings: `n - 1` is the last cell of row 0, or cell -1 of row 1. Any of them
-// gives the right address, so the choices here affect only whether the checks on entry pass. Those
-// require that fields do not overlap, and that no row runs into the next.
-#include "frontend/analysis/Plan.h"
+#include "frontend/analysis/Grids.h"
+#include "frontend/analysis/Layout.h"
 #include "frontend/analysis/Rotation.h"
 
 using namespace llvm;
 
 namespace tessera::lift {
 namespace {
-
-/// No halo is wider, and a coefficient up to this multiple of a stride moves along the same axis.
-constexpr int64_t nearby = 16, largestMultiple = 4;
-/// A reading costs the cells by which it widens its field. This is for an unknown number of them.
-constexpr int64_t unknownCost = 1000;
-/// What a margin counts for if only the running program knows it.
-constexpr int64_t typicalMargin = 3;
-
-/// An address as a root pointer, an offset into each table on the way, and one to the cell.
-struct Path {
-  /// The root on each step of its period, and what tells roots apart.
-  std::vector<Ex> roots;
-  std::vector<Polynomial> keys;
-  SmallVector<Polynomial, 3> offsets;
-};
-
-struct Axis {
-  unsigned level;
-  Polynomial stride;
-  /// What the field's first access covers.
-  Polynomial start, extent;
-  /// What its accesses are known to cover so far. Later ones are read so as to stay close to that.
-  Polynomial low, high;
-};
-
-struct Layout {
-  Field *field;
-  Path path;
-  int64_t cellBytes;
-  SmallVector<Axis, 3> axes;
-  /// For each level, the bytes that no axis accounts for, such as the offset of a member.
-  SmallVector<Polynomial, 3> residues;
-  /// Its first access is under a guard, so the axes may start and end a little off.
-  bool isRough = false;
-  /// Sizes that very likely equal one of its own, as `b.n` does if it bounds a row of `a.n + 2`.
-  MapVector<Ex, Ex> likeSizes;
-};
 
 struct Site {
   Sweep *sweep;
@@ -57,63 +17,6 @@ struct Site {
 
 int64_t cellBytesOf(const Access &access) {
   return divideCeil((access.read ? access.read : access.value)->type->getScalarSizeInBits(), 8);
-}
-
-bool varies(Ex symbol) { return !symbol->isInvariant(); }
-SmallVector<Ex> movingSymbolsOf(const Polynomial &value) {
-  return filter_to_vector(value.symbols(), varies);
-}
-Polynomial fixedPart(const Polynomial &offset) { return offset - offset.termsWith(varies); }
-
-Polynomial magnitude(const Polynomial &value) {
-  return !value.terms().empty() && value.terms().begin()->second < 0 ? value * -1 : value;
-}
-
-std::optional<int64_t> smallMultiple(const Polynomial &value, const Polynomial &unit) {
-  std::optional<int64_t> ratio = value.exactQuotient(unit).value_or(Polynomial(0)).constant();
-  return ratio && *ratio != 0 && std::abs(*ratio) <= largestMultiple ? ratio : std::nullopt;
-}
-
-bool mentions(const Polynomial &value, Ex symbol) { return is_contained(value.symbols(), symbol); }
-
-/// The symbol, if the value is one symbol plus a constant; or null.
-Ex soleSymbolOf(const Polynomial &value) {
-  SmallVector<Ex> symbols = value.symbols();
-  return symbols.size() == 1 && value.symbolicPart() == Polynomial::symbol(symbols[0]) ? symbols[0]
-                                                                                       : nullptr;
-}
-
-/// Whether a symbol says where one of the axes starts or ends.
-bool bounds(const Layout &layout, Ex symbol) {
-  return any_of(layout.axes, [&](const Axis &axis) {
-    return mentions(axis.start, symbol) || mentions(axis.extent, symbol);
-  });
-}
-
-/// Whether a symbol is the width of a halo: it never lengthens an axis, and it shortens one or
-/// moves its start. What only moves the start of the rows is the place of a component.
-bool isMargin(const Layout &layout, Ex symbol) {
-  bool shortens = false, movesRows = false, movesOthers = false;
-  for (const Axis &axis : layout.axes) {
-    Polynomial length = axis.extent.coefficientOf(symbol);
-    if (length.constantTerm() > 0)
-      return false;
-    shortens |= length.constant().value_or(0) < 0;
-    bool isRow = &axis == &layout.axes.back() && layout.axes.size() > layout.path.offsets.size();
-    (isRow ? movesRows : movesOthers) |= axis.start.coefficientOf(symbol).constant().value_or(0);
-  }
-  bool padsRows = any_of(layout.axes, [&](const Axis &a) { return mentions(a.stride, symbol); });
-  return shortens || movesOthers || (movesRows && padsRows);
-}
-
-/// The number that a distance within a field most likely is, if it does not grow with the field.
-std::optional<int64_t> estimate(const Layout &layout, const Polynomial &distance) {
-  return distance
-      .substitute([&](Ex symbol) {
-        Ex like = layout.likeSizes.lookup(symbol);
-        return isMargin(layout, symbol) ? typicalMargin : Polynomial::symbol(like ? like : symbol);
-      })
-      .constant();
 }
 
 /// By how many steps `keys` is ahead of `others`, if they are the same cycle.
@@ -127,15 +30,15 @@ std::optional<unsigned> turnBetween(ArrayRef<Polynomial> keys, ArrayRef<Polynomi
 
 class FieldFinder {
 public:
-  explicit FieldFinder(Plan &plan) : plan(plan), pool(plan.pool), rotation(plan) {}
+  explicit FieldFinder(Grids &grids) : grids(grids), pool(grids.pool), rotation(grids) {}
 
   /// True after a counter was split or a size replaced, which calls for a fresh start.
   bool mustRestart = false;
 
   bool run() {
-    plan.fields.clear();
-    for (Sweep &sweep : plan.sweeps) {
-      listReadOnlyCells(plan, sweep);
+    grids.fields.clear();
+    for (Sweep &sweep : grids.sweeps) {
+      listReadOnlyCells(grids, sweep);
       for (Access &access : sweep.accesses)
         if (!addSite(sweep, access))
           return false;
@@ -157,12 +60,12 @@ private:
   bool refuse(Refusal::Reason reason, const Site &site) {
     std::string name =
         nameOf(site.path.roots.empty() ? firstValueOf(site.access->address) : site.path.roots[0]);
-    return plan.refuse(reason, site.access->where, quotedArray(name));
+    return grids.refuse(reason, site.access->where, quotedArray(name));
   }
 
   Ex firstValueOf(Ex expr) {
     Rewriter first(pool);
-    for (const Loop &loop : plan.trace.loops)
+    for (const Loop &loop : grids.trace.loops)
       for (const Carried &carried : loop.carried)
         first.replace(carried.variable, first(carried.init));
     return first(expr);
@@ -213,7 +116,7 @@ private:
         path.roots.resize(period);
         path.keys.resize(period);
       }
-    plan.require(*site.sweep, needs, pool.both(site.sweep->condition, site.access->mask));
+    grids.require(*site.sweep, needs, pool.both(site.sweep->condition, site.access->mask));
     return path;
   }
 
@@ -228,7 +131,7 @@ private:
       return refuse(Refusal::MovingArray, site);
     site.path = *path;
     for (const Polynomial &offset : path->offsets) {
-      if (any_of(offset.symbols(), [&](Ex symbol) { return plan.isData(symbol); }))
+      if (any_of(offset.symbols(), [&](Ex symbol) { return grids.isData(symbol); }))
         return refuse(Refusal::IndirectIndex, site);
       if (any_of(offset.terms(), [](const auto &term) { return count_if(term.first, varies) > 1; }))
         return refuse(Refusal::IrregularLayout, site);
@@ -285,17 +188,6 @@ private:
     return strides;
   }
 
-  /// How far a counter in this offset moves along an axis, or 1 if none does.
-  Polynomial extentAlong(const Polynomial &subscript) {
-    for (Ex symbol : movingSymbolsOf(subscript)) {
-      if (symbol->kind == Expr::Wrap)
-        return polynomialOf(pool, (*symbol)[1]);
-      if (auto known = plan.extents.find(symbol); known != plan.extents.end())
-        return known->second;
-    }
-    return 1;
-  }
-
   /// The part of each subscript that moves.
   std::optional<std::vector<Polynomial>> movingParts(const Layout &layout, const Path &path) {
     std::vector<Polynomial> parts(layout.axes.size());
@@ -314,7 +206,8 @@ private:
   }
 
   Layout *newLayout(const Site &site, Type *cell) {
-    Layout layout{nullptr, site.path, int64_t(cell->getPrimitiveSizeInBits() / 8)};
+    Layout layout{grids, nullptr, site.path, int64_t(cell->getPrimitiveSizeInBits() / 8)};
+    layout.isWritten = isWritten(site.path);
     layout.isRough = site.access->mask != pool.truth(true);
     for (auto [level, offset] : enumerate(site.path.offsets)) {
       SmallVector<Polynomial, 3> strides = stridesOf(site, level, layout.cellBytes);
@@ -324,7 +217,7 @@ private:
       Polynomial rest = fixedPart(offset);
       for (Ex symbol : movingSymbolsOf(offset))
         if (Polynomial step = offset.coefficientOf(symbol); magnitude(step) != step)
-          rest = rest + step * (extentAlong(Polynomial::symbol(symbol)) - 1);
+          rest = rest + step * (extentAlong(grids, Polynomial::symbol(symbol)) - 1);
       for (auto [index, stride] : enumerate(strides)) {
         // A guarded access may start a little before its row.
         Polynomial inner = index + 1 < strides.size() ? strides[index + 1] : 0;
@@ -341,7 +234,7 @@ private:
         *layout.axes.back().stride.constant() % layout.cellBytes)
       return nullptr;
     for (auto [axis, part] : zip(layout.axes, *moving)) {
-      axis.extent = extentAlong(part);
+      axis.extent = extentAlong(grids, part);
       axis.low = axis.start, axis.high = axis.start + axis.extent;
     }
     for (auto [outer, axis] : zip(layout.axes, drop_begin(layout.axes))) {
@@ -350,7 +243,7 @@ private:
           soleSymbolOf(axis.extent))
         layout.likeSizes[soleSymbolOf(axis.extent)] = soleSymbolOf(pitch);
     }
-    layout.field = &plan.fields.emplace_back(Field{cell, unsigned(site.path.offsets.size() - 1)});
+    layout.field = &grids.fields.emplace_back(Field{cell, unsigned(site.path.offsets.size() - 1)});
     for (const Axis &axis : layout.axes) {
       layout.field->strides.push_back(axis.stride);
       layout.field->tableOffsets.push_back(
@@ -365,114 +258,6 @@ private:
       layout.field->names.push_back(nameOf(pool.make(Expr::Offset, pool.word, {root, inside})));
     }
     return &layouts.emplace_back(layout);
-  }
-
-  /// How far a range of subscripts reaches past each end of an axis, where that is known.
-  struct Excess {
-    std::optional<int64_t> below, above;
-  };
-  Excess excessOf(const Layout &layout, const Axis &axis, const Polynomial &subscript) {
-    Polynomial moving = subscript.termsWith(varies), extent = extentAlong(moving);
-    Polynomial lowest =
-        magnitude(moving) == moving ? subscript - moving : subscript - moving - extent + 1;
-    return {estimate(layout, axis.low - lowest), estimate(layout, lowest + extent - axis.high)};
-  }
-
-  /// Whether a subscript starts outside its row, in an array whose rows start near its pointer.
-  /// That is seldom meant, however well it suits the accesses so far.
-  bool missesItsRow(const Layout &layout, size_t index, const Polynomial &subscript) {
-    const Axis &axis = layout.axes[index];
-    if (index == 0 || layout.axes[index - 1].level != axis.level)
-      return false;
-    Polynomial pitch = layout.axes[index - 1].stride.quotient(axis.stride);
-    int64_t nearStart = std::min(nearby, pitch.constant().value_or(INT64_MAX) / 4);
-    Polynomial moving = subscript.termsWith(varies);
-    if (axis.start.constant().value_or(INT64_MAX) > nearStart || magnitude(moving) != moving)
-      return false;
-    bool isBeyond = (subscript - moving - pitch).constant().value_or(-1) >= 0;
-    // A single column may be a ghost, which exact axes tell better than the pointer does.
-    return moving != 0 ? isBeyond
-                       : layout.isRough && (isBeyond || subscript.constant().value_or(0) < 0);
-  }
-
-  /// Whether a box so far off overlaps the field's own, or lies in the rim that the loop leaves. As
-  /// a second field on a written array, it would fail the check on entry.
-  bool isDistantNeighbour(const Layout &layout, const Axis &axis, int64_t distance) {
-    int64_t constant = axis.extent.constantTerm();
-    return (axis.extent.constant() ? distance < constant : distance <= -constant) &&
-           isWritten(layout.path);
-  }
-
-  /// How unlikely a subscript is on an axis; nothing if it must belong to another field.
-  std::optional<int64_t> costOf(const Layout &layout, size_t index, const Polynomial &subscript) {
-    const Axis &axis = layout.axes[index];
-    auto [below, above] = excessOf(layout, axis, subscript);
-    int64_t growth =
-        std::max<int64_t>(below.value_or(0), 0) + std::max<int64_t>(above.value_or(0), 0);
-    Polynomial extent = extentAlong(subscript);
-    bool isWhole = extent != 1 &&
-                   std::abs(estimate(layout, extent - axis.extent).value_or(INT32_MAX)) <= nearby;
-    // A whole box that is far off is another component, unless it is just a row away in a flat
-    // loop.
-    if (!below && !above)
-      return isWhole && (fixedPart(subscript) - axis.start).degree() >= extent.degree()
-                 ? std::nullopt
-                 : std::optional(unknownCost +
-                                 nearby *
-                                     int64_t(fixedPart(subscript).symbolicPart().terms().size()));
-    if ((growth > nearby && !isDistantNeighbour(layout, axis, growth)) ||
-        (isWhole && extent.constant() && growth >= *extent.constant()))
-      return isWhole ? std::nullopt : std::optional(unknownCost + std::min(growth, unknownCost));
-    if (index == 0 || layout.axes[index - 1].level != axis.level)
-      return growth;
-    Polynomial width = axis.high - axis.low + growth;
-    int64_t overflow =
-        estimate(layout, width - layout.axes[index - 1].stride.quotient(axis.stride)).value_or(0);
-    return growth + 4 * std::clamp<int64_t>(overflow, 0, growth);
-  }
-
-  struct Fit {
-    std::vector<Polynomial> subscripts;
-    int64_t cost;
-
-    /// Of two that cost the same, the one that stays clear of column -1 is the likelier.
-    bool beats(const Fit &other) const {
-      auto strays = [](const Fit &fit) { return fit.subscripts.back().constant().value_or(0) < 0; };
-      return std::pair(cost, strays(*this)) < std::pair(other.cost, strays(other));
-    }
-  };
-
-  /// The cheapest way to spread `rest` over the axes from this one on.
-  std::optional<Fit> spread(const Layout &layout, const Path &path, ArrayRef<Polynomial> moving,
-                            size_t index, Polynomial rest) {
-    bool startsLevel = index == layout.axes.size() || index == 0 ||
-                       layout.axes[index].level != layout.axes[index - 1].level;
-    if (startsLevel && rest != 0)
-      return std::nullopt;
-    if (index == layout.axes.size())
-      return Fit{{}, 0};
-    const Axis &axis = layout.axes[index];
-    if (startsLevel)
-      rest = fixedPart(path.offsets[axis.level]) - layout.residues[axis.level];
-    // Relative to the first access, so that what both have in common cancels.
-    Polynomial common = 0;
-    for (const Axis &inner : drop_begin(layout.axes, index))
-      if (inner.level == axis.level)
-        common = common + inner.start * inner.stride;
-    std::optional<Fit> best;
-    for (int64_t adjustment : {0, -1, 1}) {
-      Polynomial start = axis.start + (rest - common).quotient(axis.stride) + adjustment;
-      std::optional<int64_t> cost = costOf(layout, index, moving[index] + start);
-      std::optional<Fit> fit =
-          cost ? spread(layout, path, moving, index + 1, rest - start * axis.stride) : std::nullopt;
-      if (!fit)
-        continue;
-      fit->subscripts.insert(fit->subscripts.begin(), moving[index] + start);
-      fit->cost += *cost + nearby * missesItsRow(layout, index, moving[index] + start);
-      if (!best || fit->beats(*best))
-        best = fit;
-    }
-    return best;
   }
 
   /// A flat index that only the running program knows, such as that of a source, is divided then.
@@ -511,8 +296,8 @@ private:
     Ex kept = value.toExpr(pool), bare = symbol->is(Instruction::SExt) ? (*symbol)[0] : symbol;
     if (findPart(kept, [&](Ex part) { return part == bare; }))
       return false;
-    plan.checks.push_back({pool.negate(pool.equal(symbol, kept)), {}, where, otherwise.str()});
-    plan.assumeEqual(symbol, kept);
+    grids.checks.push_back({pool.negate(pool.equal(symbol, kept)), {}, where, otherwise.str()});
+    grids.assumeEqual(symbol, kept);
     return mustRestart = true;
   }
 
@@ -547,7 +332,7 @@ private:
   /// The views of a stencil nearly always have dense rows.
   void assumeDenseRows() {
     MapVector<Ex, Place> strides;
-    for (const Sweep &sweep : plan.sweeps)
+    for (const Sweep &sweep : grids.sweeps)
       for (const Site &site : sweepsOverViews(sweep) ? ArrayRef(sites) : ArrayRef<Site>())
         if (Ex stride = site.sweep == &sweep ? rowStrideOf(site) : nullptr)
           strides.insert({stride, site.access->where});
@@ -567,7 +352,7 @@ private:
     return all_of(fixedPart(offset).symbols(), [&](Ex symbol) {
       return any_of(movingSymbolsOf(offset), [&](Ex moving) {
         return mentions(offset.coefficientOf(moving), symbol) ||
-               mentions(extentAlong(Polynomial::symbol(moving)), symbol);
+               mentions(extentAlong(grids, Polynomial::symbol(moving)), symbol);
       });
     });
   }
@@ -619,7 +404,7 @@ private:
     const Axis &axis = layout.axes[index];
     std::optional<Polynomial> row = layout.axes[index - 1].stride.exactQuotient(axis.stride);
     for (Ex counter : site.sweep->counters()) {
-      Polynomial extent = plan.extents[counter];
+      Polynomial extent = grids.extents[counter];
       auto fits = [&](const Polynomial &room) {
         return estimate(layout, extent - room).value_or(unknownCost) <= 0;
       };
@@ -627,7 +412,7 @@ private:
       if (moving[index] != Polynomial::symbol(counter) || !row || isClipped || fits(*row) ||
           (!row->constant() && (fits(nearby) || fits(axis.extent + nearby))))
         continue;
-      splitCounter(plan, *site.sweep, counter, *row);
+      splitCounter(grids, *site.sweep, counter, *row);
       return mustRestart = true;
     }
     return false;
@@ -653,7 +438,7 @@ private:
         unifyStrides(site, layout, *own);
       if (!moving || mustRestart || splitsFlatLoop(site, layout, *moving))
         return;
-      std::optional<Fit> fit = spread(layout, *own, *moving, 0, 0);
+      std::optional<Fit> fit = fitTo(layout, *own, *moving);
       if (fit && (!best || fit->cost < best->cost))
         best = fit, chosen = &layout, path = *own;
     };
@@ -662,7 +447,7 @@ private:
       return true;
     // Each site is tried against each layout, so the limit must not wait for the end.
     if (!best && layouts.size() >= mostFields)
-      return plan.refuse(Refusal::TooLarge, plan.sweeps[0].where, Twine(mostFields) + " arrays");
+      return grids.refuse(Refusal::TooLarge, grids.sweeps[0].where, Twine(mostFields) + " arrays");
     if (!best)
       if (Layout *layout = newLayout(site, cell))
         consider(*layout);
@@ -678,16 +463,12 @@ private:
       rotation.requireEqual(root, chosen->path.roots[(step + access.turn) % path.roots.size()]);
     access.subscripts = best->subscripts;
     if (access.mask == pool.truth(true) && best->cost < unknownCost)
-      for (auto [axis, subscript] : zip(chosen->axes, access.subscripts)) {
-        auto [below, above] = excessOf(*chosen, axis, subscript);
-        axis.low = axis.low - std::max<int64_t>(below.value_or(0), 0);
-        axis.high = axis.high + std::max<int64_t>(above.value_or(0), 0);
-      }
+      widen(*chosen, access.subscripts);
     divideAtRunTime(*chosen, access.subscripts);
     return true;
   }
 
-  Plan &plan;
+  Grids &grids;
   ExprPool &pool;
   Rotation rotation;
   std::vector<Site> sites;
@@ -695,9 +476,9 @@ private:
 };
 
 /// A size that the code reads both in its place and in a copy of its struct is one size.
-void joinCopiedSizes(Plan &plan) {
+void joinCopiedSizes(Grids &grids) {
   SmallVector<Ex> all;
-  for (Sweep &sweep : plan.sweeps)
+  for (Sweep &sweep : grids.sweeps)
     for (Ex *expr : sweep.expressions())
       all.push_back(*expr);
   MapVector<std::pair<Ex, Type *>, std::array<Ex, 2>> loads;
@@ -708,22 +489,24 @@ void joinCopiedSizes(Plan &plan) {
   });
   for (auto [inPlace, copied] : make_second_range(loads))
     if (inPlace && copied)
-      plan.assumeEqual(copied, inPlace);
+      grids.assumeEqual(copied, inPlace);
 }
 
 } // namespace
 
-bool findFields(Plan &plan) {
-  joinCopiedSizes(plan);
+std::optional<Grids> findFields(Nests nests) {
+  Grids grids(std::move(nests));
+  joinCopiedSizes(grids);
   // Each fresh start follows the split of one sweep's counter, or the end of one size.
-  for (size_t start = 0; start < 2 * plan.sweeps.size() + mostFields; ++start) {
-    FieldFinder finder(plan);
+  for (size_t start = 0; start < 2 * grids.sweeps.size() + mostFields; ++start) {
+    FieldFinder finder(grids);
     if (!finder.run())
-      return false;
+      return std::nullopt;
     if (!finder.mustRestart)
-      return true;
+      return grids;
   }
-  return plan.refuse(Refusal::TooLarge, plan.sweeps[0].where, Twine(mostFields) + " widths");
+  grids.refuse(Refusal::TooLarge, grids.sweeps[0].where, Twine(mostFields) + " widths");
+  return std::nullopt;
 }
 
 } // namespace tessera::lift

@@ -63,16 +63,16 @@ Ex withoutGuards(ExprPool &pool, Ex expr, Ex known) {
   })(expr);
 }
 
-void guardHoistedCalls(Plan &plan) {
-  ExprPool &pool = plan.pool;
-  for (Sweep &sweep : plan.sweeps) {
-    Ex runs = plan.step ? pool.both(plan.entered, sweep.condition) : sweep.condition;
+void guardHoistedCalls(Nests &nests) {
+  ExprPool &pool = nests.pool;
+  for (Sweep &sweep : nests.sweeps) {
+    Ex runs = nests.step ? pool.both(nests.entered, sweep.condition) : sweep.condition;
     for (Ex counter : sweep.counters())
-      runs = pool.both(runs, pool.less(pool.integer(0), plan.extents[counter].toExpr(pool)));
-    Ex runsOnStep = pool.project(runs, [&](Ex atom) { return plan.isPerStep(atom); });
+      runs = pool.both(runs, pool.less(pool.integer(0), nests.extents[counter].toExpr(pool)));
+    Ex runsOnStep = pool.project(runs, [&](Ex atom) { return nests.isPerStep(atom); });
     Ex runsAtAll = pool.project(runs, [](Ex atom) { return atom->isInvariant(); });
     Rewriter guarded(pool, [&](Ex part) {
-      return guardOf(part) && plan.isPerStep(part)
+      return guardOf(part) && nests.isPerStep(part)
                  ? narrowGuard(pool, part, part->isInvariant() ? runsAtAll : runsOnStep)
                  : part;
     });
@@ -92,13 +92,13 @@ void guardHoistedCalls(Plan &plan) {
   }
 }
 
-bool checkVectorLibrary(Plan &plan, const TargetLibraryInfoImpl &library) {
+bool checkVectorLibrary(Nests &nests, const TargetLibraryInfoImpl &library) {
   SmallVector<Ex> all;
-  for (Sweep &sweep : plan.sweeps)
+  for (Sweep &sweep : nests.sweeps)
     for (Ex *expr : sweep.expressions())
       all.push_back(*expr);
   Ex call = findPart(all, [&](Ex part) {
-    if (part->kind != Expr::Call || plan.isPerStep(part) || !reachesLibrary(part))
+    if (part->kind != Expr::Call || nests.isPerStep(part) || !reachesLibrary(part))
       return false;
     StringRef name = part->value->getName();
     return !isSimplePower(part) && !name.starts_with("sqrt") &&
@@ -108,7 +108,7 @@ bool checkVectorLibrary(Plan &plan, const TargetLibraryInfoImpl &library) {
     return true;
   StringRef name = call->value->getName();
   name.consume_front("llvm.");
-  return plan.refuse(Refusal::VectorLibrary, call->where, "'" + name.split('.').first + "'");
+  return nests.refuse(Refusal::VectorLibrary, call->where, "'" + name.split('.').first + "'");
 }
 
 } // namespace tessera::lift

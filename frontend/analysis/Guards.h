@@ -3,7 +3,7 @@
 // operand. Its value is zero where the guard is false.
 #pragma once
 
-#include "frontend/analysis/Plan.h"
+#include "frontend/analysis/Nests.h"
 
 namespace llvm {
 class TargetLibraryInfoImpl;
@@ -26,9 +26,9 @@ Ex narrowGuard(ExprPool &pool, Ex call, Ex condition);
 Ex withoutGuards(ExprPool &pool, Ex expr, Ex known);
 
 /// A call that is the same at all points is made ahead of its sweep, but only if that will run.
-void guardHoistedCalls(Plan &plan);
+void guardHoistedCalls(Nests &nests);
 
 /// Refuses the calls that LLVM may replace by those of a vector library.
-bool checkVectorLibrary(Plan &plan, const llvm::TargetLibraryInfoImpl &library);
+bool checkVectorLibrary(Nests &nests, const llvm::TargetLibraryInfoImpl &library);
 
 } // namespace tessera::lift

@@ -32,33 +32,33 @@ static void addMask(ExprPool &pool, Sweep &sweep, Ex mask) {
     check.fails = pool.both(check.fails, mask);
 }
 
-static Ex newCounter(Plan &plan, const Polynomial &extent) {
-  Ex counter = plan.pool.fresh(Expr::Counter, plan.pool.word);
-  plan.extents[counter] = extent;
+static Ex newCounter(Nests &nests, const Polynomial &extent) {
+  Ex counter = nests.pool.fresh(Expr::Counter, nests.pool.word);
+  nests.extents[counter] = extent;
   return counter;
 }
 
-void splitCounter(Plan &plan, Sweep &sweep, Ex counter, const Polynomial &inner,
+void splitCounter(Nests &nests, Sweep &sweep, Ex counter, const Polynomial &inner,
                   const Polynomial &start) {
-  ExprPool &pool = plan.pool;
+  ExprPool &pool = nests.pool;
   Ex width = inner.toExpr(pool);
   // A thread's share of a collapsed loop begins and ends in the middle of a row.
   Polynomial firstRow = start == 0 ? 0 : Polynomial::symbol(pool.divide(start.toExpr(pool), width));
-  Polynomial lead = start - firstRow * inner, whole = lead + plan.extents[counter];
+  Polynomial lead = start - firstRow * inner, whole = lead + nests.extents[counter];
   std::optional<Polynomial> fullRows = start == 0 ? whole.exactQuotient(inner) : std::nullopt;
   Polynomial rows =
       fullRows.value_or(Polynomial::symbol(pool.divide((whole + inner - 1).toExpr(pool), width)));
-  Ex row = newCounter(plan, rows);
-  Ex column = newCounter(plan, fullRows || start != 0
-                                   ? inner
-                                   : Polynomial::symbol(pool.minimum(width, whole.toExpr(pool))));
+  Ex row = newCounter(nests, rows);
+  Ex column = newCounter(nests, fullRows || start != 0
+                                    ? inner
+                                    : Polynomial::symbol(pool.minimum(width, whole.toExpr(pool))));
   Ex flat = pool.subtract(pool.add(pool.multiply(row, width), column), lead.toExpr(pool));
 
   // Two negative extents would make a positive product, and an empty box.
-  Ex isBackwards = pool.both(pool.less(pool.integer(0), plan.extents[counter].toExpr(pool)),
+  Ex isBackwards = pool.both(pool.less(pool.integer(0), nests.extents[counter].toExpr(pool)),
                              pool.either(pool.less(width, pool.integer(1)),
                                          pool.less(start.toExpr(pool), pool.integer(0))));
-  plan.checks.push_back(
+  nests.checks.push_back(
       {pool.both(pool.project(sweep.condition, [](Ex atom) { return atom->isInvariant(); }),
                  isBackwards),
        {},
@@ -86,7 +86,7 @@ void splitCounter(Plan &plan, Sweep &sweep, Ex counter, const Polynomial &inner,
     return part->uses(counter);
   });
   sweep.rewrite(split);
-  plan.require(sweep, needs, sweep.condition);
+  nests.require(sweep, needs, sweep.condition);
 
   auto *place =
       find_if(sweep.dimensions, [&](const Sweep::Dimension &d) { return d.counter == counter; });
@@ -97,7 +97,7 @@ void splitCounter(Plan &plan, Sweep &sweep, Ex counter, const Polynomial &inner,
                               pool.negate(pool.less(column, lead.toExpr(pool))));
     Ex goesOn = pool.either(pool.less(row, (rows - 1).toExpr(pool)),
                             pool.less(column, (whole - (rows - 1) * inner).toExpr(pool)));
-    Ex hasCells = pool.less(pool.integer(0), plan.extents[counter].toExpr(pool));
+    Ex hasCells = pool.less(pool.integer(0), nests.extents[counter].toExpr(pool));
     sweep.condition = pool.both(sweep.condition, hasCells);
     addMask(pool, sweep, pool.both(hasBegun, goesOn));
   } else if (!fullRows) {
@@ -109,8 +109,8 @@ namespace {
 
 class BoxMaker {
 public:
-  BoxMaker(Plan &plan, Sweep &sweep, ArrayRef<const Loop *> loops)
-      : plan(plan), pool(plan.pool), sweep(sweep), rotation(plan) {
+  BoxMaker(Nests &nests, Sweep &sweep, ArrayRef<const Loop *> loops)
+      : nests(nests), pool(nests.pool), sweep(sweep), rotation(nests) {
     for (const Loop *loop : loops)
       nest.push_back({.where = loop->where,
                       .counter = loop->counter,
@@ -131,7 +131,7 @@ public:
     while (sweep.dimensions.size() < 3 && splitCollapsed())
       ;
     return sweep.dimensions.size() <= 3 ||
-           plan.refuse(Refusal::TooManyDimensions, nest.back().where);
+           nests.refuse(Refusal::TooManyDimensions, nest.back().where);
   }
 
 private:
@@ -161,8 +161,8 @@ private:
     if (count->is(Instruction::UDiv))
       needs.push_back({dividend, 0, INT64_MAX});
     for (const RangeNeed &need : needs)
-      plan.checks.push_back({pool.both(guard(), need.violated(pool)), plan.countersOf(sweep),
-                             loop.where, "the number of tiles wraps around"});
+      nests.checks.push_back({pool.both(guard(), need.violated(pool)), nests.countersOf(sweep),
+                              loop.where, "the number of tiles wraps around"});
     return true;
   }
 
@@ -188,7 +188,7 @@ private:
         spans.push_back(Polynomial::symbol(pool.divide((span + outer.stride - 1).toExpr(pool),
                                                        outer.stride.toExpr(pool))) *
                         size);
-    plan.checks.push_back(
+    nests.checks.push_back(
         {pool.both(pool.project(sweep.condition, [](Ex a) { return a->isInvariant(); }),
                    pool.less(size.toExpr(pool), pool.integer(1))),
          {},
@@ -215,9 +215,9 @@ private:
   std::optional<Polynomial> steady(const Polynomial &value, bool acrossRows) {
     bool fine = true;
     Polynomial result = value.substitute([&](Ex symbol) {
-      Ex same = plan.isPerStep(symbol) ? rotation.steadyValueOf(symbol) : nullptr;
+      Ex same = nests.isPerStep(symbol) ? rotation.steadyValueOf(symbol) : nullptr;
       // Rows that each know their own length, as in a vector of vectors, very likely agree.
-      if (!same && acrossRows && !plan.isData(symbol) &&
+      if (!same && acrossRows && !nests.isData(symbol) &&
           findPart(symbol, [](Ex part) { return part->kind == Expr::Read; }))
         same = steadyAcrossRows(symbol);
       fine &= same != nullptr;
@@ -227,11 +227,11 @@ private:
   }
 
   Ex steadyAcrossRows(Ex symbol) {
-    Ex hasRows = plan.step ? plan.entered : pool.truth(true);
+    Ex hasRows = nests.step ? nests.entered : pool.truth(true);
     for (Ex counter : sweep.counters())
-      hasRows = pool.both(hasRows, pool.less(pool.integer(0), plan.extents[counter].toExpr(pool)));
+      hasRows = pool.both(hasRows, pool.less(pool.integer(0), nests.extents[counter].toExpr(pool)));
     Rewriter probed(pool, [&](Ex part) {
-      return part->kind == Expr::Read && !plan.isPerStep(part)
+      return part->kind == Expr::Read && !nests.isPerStep(part)
                  ? pool.make(Expr::Probe, part->type, {(*part)[0], hasRows})
                  : part;
     });
@@ -241,17 +241,17 @@ private:
     Ex same = rotation.steadyValueOf(firstRow(probed(symbol)));
     if (!same)
       return nullptr;
-    plan.checks.push_back({pool.both(guard(), pool.negate(pool.equal(symbol, same))),
-                           plan.countersOf(sweep), symbol->where, "the rows differ in length"});
+    nests.checks.push_back({pool.both(guard(), pool.negate(pool.equal(symbol, same))),
+                            nests.countersOf(sweep), symbol->where, "the rows differ in length"});
     return same;
   }
 
   /// What is known of the sweep's condition without looking at any cell or any later counter.
   Ex guard() {
-    Counters known = plan.countersOf(sweep);
+    Counters known = nests.countersOf(sweep);
     return pool.project(sweep.condition, [&](Ex atom) {
-      return !plan.isData(atom) && all_of(atom->variables, [&](Ex v) {
-        return is_contained(known, v) || plan.timeVariable(v);
+      return !nests.isData(atom) && all_of(atom->variables, [&](Ex v) {
+        return is_contained(known, v) || nests.timeVariable(v);
       });
     });
   }
@@ -265,19 +265,19 @@ private:
     for (Polynomial &span : loop.spans) {
       std::optional<Polynomial> same = steady(span, true);
       if (!same)
-        return plan.refuse(Refusal::VaryingBound, loop.where);
+        return nests.refuse(Refusal::VaryingBound, loop.where);
       span = *same;
     }
     Ex trips = loop.tripCount(pool);
     if (!trips->isInvariant())
-      return plan.refuse(Refusal::VaryingBound, loop.where);
-    plan.extents[loop.counter] = polynomialOf(pool, trips);
+      return nests.refuse(Refusal::VaryingBound, loop.where);
+    nests.extents[loop.counter] = polynomialOf(pool, trips);
     sweep.dimensions.push_back({.counter = loop.counter, .descends = loop.descends});
     if (loop.descends) {
       Rewriter upwards(pool);
       upwards.replace(
           loop.counter,
-          (plan.extents[loop.counter] - 1 - Polynomial::symbol(loop.counter)).toExpr(pool));
+          (nests.extents[loop.counter] - 1 - Polynomial::symbol(loop.counter)).toExpr(pool));
       substitute(upwards);
     }
     return true;
@@ -287,7 +287,7 @@ private:
   bool addColouredDimension(Loop &loop, int64_t stride) {
     Polynomial wobble = loop.first.termsWith([](Ex symbol) { return !symbol->isInvariant(); });
     std::optional<Polynomial> extent = steady(loop.spans[0] + wobble, false);
-    if (!extent || any_of(wobble.symbols(), [&](Ex symbol) { return plan.isData(symbol); }))
+    if (!extent || any_of(wobble.symbols(), [&](Ex symbol) { return nests.isData(symbol); }))
       return false;
     // The start wobbles upwards from where it would be with every remainder at its least.
     int64_t least = 0;
@@ -300,9 +300,9 @@ private:
       least += std::min(low * coefficient, high * coefficient);
     }
     Ex lead = (wobble - least).toExpr(pool);
-    plan.checks.push_back({pool.both(guard(), pool.less(lead, pool.integer(0))),
-                           plan.countersOf(sweep), loop.where, "a row starts before the box"});
-    Ex cell = newCounter(plan, *extent - least);
+    nests.checks.push_back({pool.both(guard(), pool.less(lead, pool.integer(0))),
+                            nests.countersOf(sweep), loop.where, "a row starts before the box"});
+    Ex cell = newCounter(nests, *extent - least);
     Ex moved = pool.subtract(cell, lead), by = pool.integer(stride);
     Rewriter spread(pool);
     spread.replace(pool.multiply(loop.counter, by), moved)
@@ -334,7 +334,7 @@ private:
       };
       Ex division = findPart(addresses, [&](Ex part) {
         if ((!part->is(Instruction::SDiv) && !part->is(Instruction::UDiv)) ||
-            tileNumbers.contains(part) || !plan.isPerStep((*part)[1]))
+            tileNumbers.contains(part) || !nests.isPerStep((*part)[1]))
           return false;
         // `(i + 1) / 4` leads to a coarser grid.
         Polynomial start = startOf(part);
@@ -345,15 +345,15 @@ private:
       if (std::optional<Polynomial> width =
               division ? steady(polynomialOf(pool, (*division)[1], &unused), false)
                        : std::nullopt) {
-        sweep.rewrite(plan.steadier());
-        splitCounter(plan, sweep, counter, *width, startOf(division));
+        sweep.rewrite(nests.steadier());
+        splitCounter(nests, sweep, counter, *width, startOf(division));
         return true;
       }
     }
     return false;
   }
 
-  Plan &plan;
+  Nests &nests;
   ExprPool &pool;
   Sweep &sweep;
   Rotation rotation;
@@ -461,22 +461,22 @@ void unrollInside(ExprPool &pool, Loop &outer, SmallVector<Ex> counters) {
 
 } // namespace
 
-bool makeBox(Plan &plan, Sweep &sweep, ArrayRef<const Loop *> loops) {
-  return BoxMaker(plan, sweep, loops).run();
+bool makeBox(Nests &nests, Sweep &sweep, ArrayRef<const Loop *> loops) {
+  return BoxMaker(nests, sweep, loops).run();
 }
 
-void unrollWeightLoops(Plan &plan, Statements &body) {
+void unrollWeightLoops(Nests &nests, Statements &body) {
   for (Statement &statement : body)
     if (statement.loop)
-      unrollInside(plan.pool, *statement.loop, {});
+      unrollInside(nests.pool, *statement.loop, {});
 }
 
-bool followsFromExtents(Plan &plan, const Sweep &sweep, Literal literal) {
+bool followsFromExtents(Nests &nests, const Sweep &sweep, Literal literal) {
   std::vector<RangeNeed> needs;
-  std::optional<Relation> relation = relationOf(plan.pool, literal, &needs);
+  std::optional<Relation> relation = relationOf(nests.pool, literal, &needs);
   return relation && needs.empty() && relation->kind != Relation::Zero &&
          any_of(sweep.counters(), [&](Ex counter) {
-           return (relation->difference - plan.extents[counter]).constant().value_or(-1) >= 0;
+           return (relation->difference - nests.extents[counter]).constant().value_or(-1) >= 0;
          });
 }
 

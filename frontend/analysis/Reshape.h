@@ -2,17 +2,17 @@
 // and strides become masks.
 #pragma once
 
-#include "frontend/analysis/Plan.h"
+#include "frontend/analysis/Nests.h"
 
 namespace tessera::lift {
 
 /// Gives the sweep its dimensions, from the loops around its statements.
-bool makeBox(Plan &plan, Sweep &sweep, llvm::ArrayRef<const Loop *> loops);
+bool makeBox(Nests &nests, Sweep &sweep, llvm::ArrayRef<const Loop *> loops);
 
 /// Unrolls innermost loops over a run-time radius, under masks and up to a limit checked on entry.
-void unrollWeightLoops(Plan &plan, Statements &body);
+void unrollWeightLoops(Nests &nests, Statements &body);
 
 /// Whether a literal holds wherever the sweep's box is not empty.
-bool followsFromExtents(Plan &plan, const Sweep &sweep, Literal literal);
+bool followsFromExtents(Nests &nests, const Sweep &sweep, Literal literal);
 
 } // namespace tessera::lift

@@ -20,12 +20,12 @@ static std::optional<unsigned> modulusOf(Ex expr) {
 }
 
 Ex Rotation::valueOnStep(Ex expr, unsigned step) {
-  if (!plan.step)
+  if (!timeLoop.step)
     return expr;
   while (steps.size() <= step) {
     Rewriter next(pool);
-    next.replace(plan.step, pool.integer(steps.size()));
-    for (const Carried &carried : plan.trace.timeLoop->carried)
+    next.replace(timeLoop.step, pool.integer(steps.size()));
+    for (const Carried &carried : timeLoop.trace.timeLoop->carried)
       next.replace(carried.variable, steps.empty() ? carried.init : steps.back()(carried.next));
     steps.push_back(std::move(next));
   }
@@ -51,9 +51,9 @@ bool Rotation::isSame(Ex a, Ex b) {
 SmallSetVector<Ex, 8> Rotation::sourcesOf(Ex expr) {
   SmallSetVector<Ex, 8> sources(expr->variables.begin(), expr->variables.end());
   for (unsigned i = 0; i < sources.size(); ++i)
-    if (const Carried *carried = plan.timeVariable(sources[i]))
+    if (const Carried *carried = timeLoop.timeVariable(sources[i]))
       sources.insert_range(carried->next->variables);
-  sources.remove(plan.step);
+  sources.remove(timeLoop.step);
   return sources;
 }
 
@@ -74,28 +74,28 @@ std::optional<unsigned> Rotation::periodOfVariable(const Carried &carried) {
     return value->kind == Expr::Offset ||
            (value->is(Instruction::Select) && any_of(drop_begin(value->operands), isPointer));
   };
-  return isPointer(carried.next) && !carried.next->uses(plan.step) ? std::optional(1U)
-                                                                   : std::nullopt;
+  return isPointer(carried.next) && !carried.next->uses(timeLoop.step) ? std::optional(1U)
+                                                                       : std::nullopt;
 }
 
 std::optional<unsigned> Rotation::periodOf(Ex expr) {
-  if (!plan.isPerStep(expr))
+  if (!timeLoop.isPerStep(expr))
     return std::nullopt;
   SmallVector<Ex> roots = {expr};
   for (Ex source : sourcesOf(expr))
-    roots.push_back(plan.timeVariable(source)->next);
+    roots.push_back(timeLoop.timeVariable(source)->next);
   unsigned period = 1;
   bool repeats = true;
   walk(roots, [&](Ex part) {
-    repeats &= part != plan.step;
+    repeats &= part != timeLoop.step;
     std::optional<unsigned> modulus = modulusOf(part);
-    if (!modulus || part->variables != ArrayRef(plan.step))
+    if (!modulus || part->variables != ArrayRef(timeLoop.step))
       return !part->isInvariant();
     // An unsigned step number may wrap, which `valuesOf` rules out by a check.
     std::vector<RangeNeed> wraps;
     Polynomial dividend = polynomialOf(pool, (*part)[0], &wraps);
-    int64_t slope = dividend.coefficientOf(plan.step).constant().value_or(0);
-    Polynomial start = dividend - Polynomial::symbol(plan.step) * slope;
+    int64_t slope = dividend.coefficientOf(timeLoop.step).constant().value_or(0);
+    Polynomial start = dividend - Polynomial::symbol(timeLoop.step) * slope;
     if (slope == 0 || !all_of(start.symbols(), [](Ex symbol) { return symbol->isInvariant(); }))
       return true;
     for (Ex symbol : start.symbols())
@@ -105,7 +105,7 @@ std::optional<unsigned> Rotation::periodOf(Ex expr) {
   });
   for (Ex source : sourcesOf(expr)) {
     std::optional<unsigned> own =
-        repeats ? periodOfVariable(*plan.timeVariable(source)) : std::nullopt;
+        repeats ? periodOfVariable(*timeLoop.timeVariable(source)) : std::nullopt;
     repeats = own.has_value();
     period = std::lcm(period, own.value_or(1));
   }
@@ -120,10 +120,11 @@ void Rotation::requireEqual(Ex a, Ex b) {
     return pool.cast(Instruction::BitCast, value,
                      IntegerType::get(value->type->getContext(), bits));
   };
-  plan.checks.push_back({pool.both(plan.entered, pool.negate(pool.equal(bitsOf(a), bitsOf(b)))),
-                         {},
-                         plan.trace.timeLoop->where,
-                         "the grids that take turns differ in size or do not repeat"});
+  timeLoop.checks.push_back(
+      {pool.both(timeLoop.entered, pool.negate(pool.equal(bitsOf(a), bitsOf(b)))),
+       {},
+       timeLoop.trace.timeLoop->where,
+       "the grids that take turns differ in size or do not repeat"});
 }
 
 std::optional<std::vector<Ex>> Rotation::valuesOf(Ex expr) {
@@ -132,20 +133,20 @@ std::optional<std::vector<Ex>> Rotation::valuesOf(Ex expr) {
     return std::nullopt;
   SmallVector<Ex> roots = {expr};
   for (Ex source : sourcesOf(expr)) {
-    requireEqual(valueOnStep(source, *period), plan.timeVariable(source)->init);
-    roots.push_back(plan.timeVariable(source)->next);
+    requireEqual(valueOnStep(source, *period), timeLoop.timeVariable(source)->init);
+    roots.push_back(timeLoop.timeVariable(source)->next);
   }
   // A remainder repeats only while its dividend stays on one side of zero.
   walk(roots, [&](Ex part) {
-    if (!modulusOf(part) || part->variables != ArrayRef(plan.step))
+    if (!modulusOf(part) || part->variables != ArrayRef(timeLoop.step))
       return !part->isInvariant();
     std::vector<RangeNeed> needs;
     Polynomial dividend = polynomialOf(pool, (*part)[0], &needs);
     if (!part->is(Instruction::And))
       needs.push_back({dividend, 0, INT64_MAX});
     for (const RangeNeed &need : needs)
-      plan.checks.push_back(
-          {need.violated(pool), {plan.step}, part->where, "the step number is negative"});
+      timeLoop.checks.push_back(
+          {need.violated(pool), {timeLoop.step}, part->where, "the step number is negative"});
     return !part->isInvariant();
   });
   std::vector<Ex> values;
@@ -168,7 +169,7 @@ Ex Rotation::steadyValueOf(Ex expr) {
     Ex narrow = steadyValueOf((*expr)[0]);
     return narrow ? pool.remake(*expr, narrow) : nullptr;
   }
-  if (Ex known = plan.steady.lookup(expr))
+  if (Ex known = timeLoop.steady.lookup(expr))
     return known;
   std::optional<std::vector<Ex>> values = valuesOf(expr);
   if (!values || any_of(*values, [&](Ex value) {
@@ -180,7 +181,7 @@ Ex Rotation::steadyValueOf(Ex expr) {
   Ex oldest = *min_element(*values, OlderFirst());
   for (Ex value : *values)
     requireEqual(value, oldest);
-  return plan.steady[expr] = oldest;
+  return timeLoop.steady[expr] = oldest;
 }
 
 } // namespace tessera::lift

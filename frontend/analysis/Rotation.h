@@ -3,13 +3,13 @@
 // A period is first guessed. Whatever is not plainly so is then checked on entry.
 #pragma once
 
-#include "frontend/analysis/Plan.h"
+#include "frontend/analysis/TimeLoop.h"
 
 namespace tessera::lift {
 
 class Rotation {
 public:
-  explicit Rotation(Plan &plan) : plan(plan), pool(plan.pool) {}
+  explicit Rotation(Steps &timeLoop) : timeLoop(timeLoop), pool(timeLoop.pool) {}
 
   /// A number of steps after which a per-step value seems to repeat, if there is one.
   std::optional<unsigned> periodOf(Ex expr);
@@ -30,7 +30,7 @@ private:
   std::optional<unsigned> periodOfVariable(const Carried &carried);
   bool isSame(Ex a, Ex b);
 
-  Plan &plan;
+  Steps &timeLoop;
   ExprPool &pool;
   /// The time loop's variables at the start of each step.
   std::deque<Rewriter> steps;

@@ -1,5 +1,5 @@
 // Cuts the loops of one step into perfect nests, and makes a box of each.
-#include "frontend/analysis/Plan.h"
+#include "frontend/analysis/Nests.h"
 #include "frontend/analysis/Reshape.h"
 
 using namespace llvm;
@@ -15,24 +15,23 @@ struct Level {
 
 class SweepFinder {
 public:
-  explicit SweepFinder(Plan &plan) : plan(plan), pool(plan.pool) {}
+  explicit SweepFinder(Nests &nests) : nests(nests), pool(nests.pool) {}
 
-  bool run(const Statements &body) {
-    Statements simplified = body;
-    unrollWeightLoops(plan, simplified);
-    if (!visit(simplified, {}))
+  bool run(Statements &body) {
+    unrollWeightLoops(nests, body);
+    if (!visit(body, {}))
       return false;
     size_t count = 0;
-    for (const Sweep &sweep : plan.sweeps)
+    for (const Sweep &sweep : nests.sweeps)
       if (!sweep.onlyChecks() && ++count > mostSweeps)
-        return plan.refuse(Refusal::TooLarge, sweep.where, Twine(mostSweeps) + " sweeps");
+        return nests.refuse(Refusal::TooLarge, sweep.where, Twine(mostSweeps) + " sweeps");
     exportCells();
-    if (none_of(plan.sweeps, [](const Sweep &sweep) {
+    if (none_of(nests.sweeps, [](const Sweep &sweep) {
           return !sweep.dimensions.empty() && !sweep.onlyChecks();
         }))
-      return plan.refuse(Refusal::NoLoop,
-                         plan.trace.timeLoop ? plan.trace.timeLoop->where : nullptr);
-    return all_of(plan.sweeps, [&](Sweep &sweep) { return finish(sweep); });
+      return nests.refuse(Refusal::NoLoop,
+                          nests.trace.timeLoop ? nests.trace.timeLoop->where : nullptr);
+    return all_of(nests.sweeps, [&](Sweep &sweep) { return finish(sweep); });
   }
 
 private:
@@ -90,9 +89,9 @@ private:
     }
     if (sweep.onlyChecks() && sweep.checks.empty())
       return true;
-    if (!makeBox(plan, sweep, loops))
+    if (!makeBox(nests, sweep, loops))
       return false;
-    plan.sweeps.push_back(std::move(sweep));
+    nests.sweeps.push_back(std::move(sweep));
     return true;
   }
 
@@ -104,7 +103,7 @@ private:
         const std::vector<Carried> &outer = levels[depth].loop->carried;
         auto around = find_if(outer, [&](const Carried &c) { return c.variable == carried.init; });
         if (around == outer.end() || !passesOn(*around, carried.result, levels[depth + 1].entered))
-          return plan.refuse(Refusal::RowDependence, levels.back().loop->where, "a running value");
+          return nests.refuse(Refusal::RowDependence, levels.back().loop->where, "a running value");
         carried.init = around->init;
         carried.result = around->result;
       }
@@ -126,21 +125,21 @@ private:
 
   /// Every place outside the sweeps that may hold a value of the step.
   SmallVector<Ex *> placesAfterSweeps() {
-    SmallVector<Ex *> places = {&plan.trace.exit, &plan.again, &plan.kernelGoesOn};
-    for (Statement &leaving : plan.trace.leavings)
+    SmallVector<Ex *> places = {&nests.trace.exit, &nests.again, &nests.kernelGoesOn};
+    for (Statement &leaving : nests.trace.leavings)
       places.push_back(&leaving.value);
-    for (Carried &carried : plan.carriedData)
+    for (Carried &carried : nests.carriedData)
       places.push_back(&carried.next);
     return places;
   }
 
   /// A cell that a point update reads and later code uses becomes that sweep's result.
   void exportCells() {
-    for (auto sweep = plan.sweeps.begin(); sweep != plan.sweeps.end(); ++sweep) {
+    for (auto sweep = nests.sweeps.begin(); sweep != nests.sweeps.end(); ++sweep) {
       if (!sweep->dimensions.empty())
         continue;
       SmallVector<Ex *> places = placesAfterSweeps();
-      for (Sweep &later : make_range(std::next(sweep), plan.sweeps.end()))
+      for (Sweep &later : make_range(std::next(sweep), nests.sweeps.end()))
         append_range(places, later.expressions());
       SmallVector<Ex> users = map_to_vector(places, [](Ex *place) { return *place; });
       Rewriter exported(pool);
@@ -158,7 +157,7 @@ private:
   }
 
   bool finish(Sweep &sweep) {
-    sweep.rewrite(plan.steadier());
+    sweep.rewrite(nests.steadier());
     Counters counters = sweep.counters();
     auto isUniform = [&](Ex atom) {
       return !atom->readsWrittenCells && none_of(atom->variables, [&](Ex variable) {
@@ -171,16 +170,16 @@ private:
     Ex uniform = pool.project(sweep.condition, isUniform);
     SmallVector<Literal> literals = pool.literalsOf(uniform);
     sweep.rewrite(Rewriter(pool).assume(literals));
-    erase_if(literals, [&](Literal literal) { return !followsFromExtents(plan, sweep, literal); });
+    erase_if(literals, [&](Literal literal) { return !followsFromExtents(nests, sweep, literal); });
     sweep.condition = Rewriter(pool).assume(literals)(uniform);
 
     for (const Check &check : sweep.checks)
-      if (plan.isData(check.fails))
-        return plan.refuse(Refusal::DataDependentAbort, check.where);
+      if (nests.isData(check.fails))
+        return nests.refuse(Refusal::DataDependentAbort, check.where);
     return true;
   }
 
-  Plan &plan;
+  Nests &nests;
   ExprPool &pool;
   SmallVector<Level> levels;
   bool sunk = false;
@@ -188,6 +187,10 @@ private:
 
 } // namespace
 
-bool findSweeps(Plan &plan, const Statements &body) { return SweepFinder(plan).run(body); }
+std::optional<Nests> findSweeps(Steps steps) {
+  Statements body = std::move(steps.body);
+  Nests nests(std::move(steps));
+  return SweepFinder(nests).run(body) ? std::optional(std::move(nests)) : std::nullopt;
+}
 
 } // namespace tessera::lift

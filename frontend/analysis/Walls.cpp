@@ -1,6 +1,6 @@
 // One loop often fills the walls on several axes. Its point i is then in row i and in column i at
 // once, which no tile could hold. So each run of walls along the same axes becomes a sweep.
-#include "frontend/analysis/Plan.h"
+#include "frontend/analysis/Grids.h"
 
 using namespace llvm;
 
@@ -69,14 +69,14 @@ static std::optional<Sweep> takeFirstWalls(Sweep &sweep) {
   return walls;
 }
 
-void separateWalls(Plan &plan) {
+void separateWalls(Grids &grids) {
   std::vector<Sweep> sweeps;
-  for (Sweep &sweep : plan.sweeps) {
+  for (Sweep &sweep : grids.sweeps) {
     while (std::optional<Sweep> walls = takeFirstWalls(sweep))
       sweeps.push_back(std::move(*walls));
     sweeps.push_back(std::move(sweep));
   }
-  plan.sweeps = std::move(sweeps);
+  grids.sweeps = std::move(sweeps);
 }
 
 } // namespace tessera::lift

@@ -1,6 +1,7 @@
 #include "frontend/lift/Candidates.h"
 
 #include "frontend/prepare/OpenMp.h"
+#include "frontend/prepare/PrivateCopy.h"
 
 using namespace llvm;
 
@@ -11,12 +12,39 @@ constexpr double freeBranches = 64, branchesPerOperation = 16;
 /// The checks on entry cost more than a block of this size.
 constexpr int64_t smallBlock = 64;
 
+static bool mayWriteCell(Instruction &instruction) {
+  if (auto *call = dyn_cast<CallBase>(&instruction))
+    return isa<MemIntrinsic>(call) || call->isIndirectCall();
+  auto *store = dyn_cast<StoreInst>(&instruction);
+  return store && !store->getValueOperand()->getType()->isPointerTy() &&
+         !isa<AllocaInst, GlobalVariable>(
+             store->getPointerOperand()->stripInBoundsConstantOffsets());
+}
+
+/// Whether the blocks are a single loop that calls another file, as parsers and printers are.
+static bool callsOutInEachIteration(ArrayRef<BasicBlock *> blocks) {
+  unsigned loops = 0;
+  bool callsOut = false;
+  for (BasicBlock *block : blocks)
+    for (Instruction &instruction : *block) {
+      auto *call = dyn_cast<CallBase>(&instruction);
+      Function *callee = call ? calleeOf(*call) : nullptr;
+      callsOut |= callee && callee->isDeclaration() && !callee->isIntrinsic();
+      loops += instruction.hasMetadata(LLVMContext::MD_loop);
+    }
+  return callsOut && loops == 1 && none_of(blocks, [](BasicBlock *block) {
+           return any_of(*block, [](Instruction &instruction) { return mayRunLoop(instruction); });
+         });
+}
+
 Sieve::Weight Sieve::weigh(ArrayRef<BasicBlock *> blocks) {
   Weight total;
   for (BasicBlock *block : blocks)
     for (Instruction &instruction : *block) {
       auto *call = dyn_cast<CallBase>(&instruction);
-      total.branches += !call && instruction.isTerminator() && instruction.getNumSuccessors() > 1;
+      if (!call && instruction.isTerminator() && instruction.getNumSuccessors() > 1)
+        total.branches += instruction.getNumSuccessors() - 1;
+      total.mayWriteCells |= mayWriteCell(instruction);
       total.arithmetic +=
           instruction.getType()->isFPOrFPVectorTy() && isa<BinaryOperator, CallBase>(instruction);
       Function *callee = call ? calleeOf(*call) : nullptr;
@@ -24,6 +52,7 @@ Sieve::Weight Sieve::weigh(ArrayRef<BasicBlock *> blocks) {
         continue;
       Weight inside = weigh(*callee);
       total.arithmetic += inside.arithmetic;
+      total.mayWriteCells |= inside.mayWriteCells;
       // The branches of templates and inline functions tend to fold away.
       total.branches += callee->hasLinkOnceLinkage() ? 0 : inside.branches;
     }
@@ -39,7 +68,8 @@ Sieve::Weight Sieve::weigh(Function &function) {
 
 bool Sieve::isWorthTrying(ArrayRef<BasicBlock *> blocks) {
   Weight weight = weigh(blocks);
-  return weight.branches <= freeBranches + branchesPerOperation * weight.arithmetic;
+  return weight.mayWriteCells && (weight.arithmetic > 0 || !callsOutInEachIteration(blocks)) &&
+         weight.branches <= freeBranches + branchesPerOperation * weight.arithmetic;
 }
 
 bool Sieve::isFormula(ArrayRef<BasicBlock *> blocks) {
@@ -71,10 +101,18 @@ static bool usesNeighbours(const Plan &plan, const Sweep &sweep) {
   return false;
 }
 
+/// Whether a lone loop only moves elements along, as one that closes a gap in a list does.
+static bool onlyMoves(const Plan &plan, const Sweep &sweep) {
+  return !plan.step && sweep.dimensions.size() == 1 &&
+         all_of(sweep.accesses, [](const Access &access) {
+           return !access.writes() || access.value->kind == Expr::Read;
+         });
+}
+
 bool isStencil(const Plan &plan) {
   return any_of(plan.sweeps, [&](const Sweep &sweep) {
     return any_of(sweep.accesses, std::mem_fn(&Access::writes)) && !isSmallBlock(plan, sweep) &&
-           usesNeighbours(plan, sweep);
+           !onlyMoves(plan, sweep) && usesNeighbours(plan, sweep);
   });
 }
 
@@ -102,6 +140,10 @@ bool handsOnGrids(Trace &trace) {
   bool handsOn = false;
   forEachStatement(trace.body, [&](const Statement &statement) {
     const CallBase *call = statement.kind == Statement::Opaque ? statement.origin : nullptr;
+    // A function of this file that is not followed has no marks elsewhere either.
+    if (const Function *callee = call ? call->getCalledFunction() : nullptr;
+        callee && !callee->isDeclaration() && !canInline(*call))
+      return;
     handsOn |=
         call && (call->getType()->isVoidTy() || any_of(call->args(), [](const Use &argument) {
                    return argument->getType()->isPointerTy() && !isa<Constant>(argument);

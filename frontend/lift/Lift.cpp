@@ -244,20 +244,19 @@ private:
       if (trace.verdict.ok())
         buildTrace(copy, trace);
     }
-    Plan plan(trace);
-    if (trace.verdict.ok())
-      makePlan(plan);
+    std::optional<Plan> made = trace.verdict.ok() ? makePlan(trace) : std::nullopt;
     // Whatever was concluded after that point means nothing.
     if (trace.pool.isExhausted())
       trace.verdict.refusal = {Refusal::TooLarge, region.where,
                                std::to_string(ExprPool::mostSteps) + " cases of its conditions"};
     trace.pool.endBudget();
-    if (result.refusal()) {
+    if (!made || result.refusal()) {
       result.handsOnGrids = result.isRefusedAs(Refusal::OpaqueCall) && handsOnGrids(trace);
       result.isLargeFormula =
           result.isRefusedAs(Refusal::TooLarge) && sieve.isFormula(region.blocks.getArrayRef());
       return result;
     }
+    Plan &plan = *made;
     if (compilation.options.dumps("plan"))
       print(*compilation.dumpTo, plan);
     result.isUnwanted =

@@ -1,9 +1,7 @@
 tessera_add_library(TesseraPluginAst FRONTEND PCH Clang SOURCES
   Diagnostics.cpp
   Options.cpp
-  PluginAction.cpp
 )
 tessera_add_library(TesseraPluginPass FRONTEND PCH Llvm SOURCES
   OutFolder.cpp
-  Pipeline.cpp
 )

@@ -4,12 +4,14 @@
 
 #include "frontend/plugin/Diagnostics.h"
 #include "frontend/plugin/Options.h"
-#include "frontend/rules/Rules.h"
-#include "frontend/twins/Twins.h"
+#include "frontend/plugin/TwinRequest.h"
 
 namespace tessera {
 
 class Observer;
+namespace rules {
+struct CompiledRules;
+} // namespace rules
 
 struct Compilation {
   Compilation(clang::CompilerInstance &compiler, Options options)

@@ -1,7 +1,7 @@
 // How the `tessera` tool learns what the plugin's analysis finds.
 #pragma once
 
-#include "frontend/analysis/Refusal.h"
+#include "frontend/refusals/Refusal.h"
 
 namespace llvm {
 class Function;

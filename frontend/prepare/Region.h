@@ -1,7 +1,7 @@
 // A piece of the user's function that may become a kernel.
 #pragma once
 
-#include "frontend/analysis/Refusal.h"
+#include "frontend/refusals/Refusal.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/Instructions.h"

@@ -1,8 +1,8 @@
 #include "frontend/tool/Analysis.h"
 
+#include "frontend/driver/Pipeline.h"
+#include "frontend/driver/PluginAction.h"
 #include "frontend/plugin/Compilation.h"
-#include "frontend/plugin/Pipeline.h"
-#include "frontend/plugin/PluginAction.h"
 #include "frontend/tool/SourceLoops.h"
 
 #include "clang/Basic/DiagnosticFrontend.h"

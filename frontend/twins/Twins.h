@@ -4,26 +4,13 @@
 // its accesses touch their cells first, and it flushes before whatever has no twin.
 #pragma once
 
-#include "llvm/ADT/StringSet.h"
+#include "frontend/plugin/TwinRequest.h"
 
 namespace llvm {
 class Module;
 } // namespace llvm
 
 namespace tessera::twins {
-
-struct Request {
-  /// If not, kernels only learn that there is no queue.
-  bool makesTwins = false;
-  /// The user's marks say that this file is a part of a solver.
-  bool isMarked = false;
-  /// Whether LLVM may replace the maths calls of a loop by vector versions.
-  bool hasVectorMaths = false;
-  /// Those of `harmlessNames` that a system header declares.
-  llvm::StringSet<> systemFunctions;
-  /// The integer constants of the file's `mpi.h`.
-  llvm::StringMap<int64_t> mpiConstants;
-};
 
 /// Runs after inlining, when accessors have become address arithmetic, and before vectorising.
 void makeTwins(llvm::Module &module, const Request &request);

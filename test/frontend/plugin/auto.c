@@ -9,13 +9,15 @@ float others(float *a, float *b, const char *text, int n) {
     b[i] = 2 * a[i];
   for (int i = 0; i < n; ++i)
     sum += lookUp(a[i]);
+  for (int i = 1; i < n; ++i)
+    a[i - 1] = a[i];
   while (*text)
     sum += *text++;
   return sum;
 }
 
 void stencils(float *a, float *b, int n) {
-  for (int i = 1; i < n; ++i) // expected-remark {{took 'stencils_18'}}
+  for (int i = 1; i < n; ++i) // expected-remark {{took 'stencils_20'}}
     b[i] = a[i] - a[i - 1];
   for (int i = 1; i < n; ++i)
     a[i] = b[i] - b[i - 1] + lookUp(b[i]); // expected-remark {{stencil not taken}}

@@ -2,7 +2,7 @@
 // for the wafer, and docs/accepted-code.md lists it.
 // RUN: %tessera-cc -S -emit-llvm -o %t.ll -O1 -fopenmp -Xclang -verify -Xclang -verify-ignore-unexpected=note %s
 // RUN: not %tessera-cc -S -emit-llvm -o %t.ll -fplugin-arg-tessera-target=wse3 %s 2>&1 | FileCheck %s
-// RUN: sed -n 's/^REFUSAL([A-Za-z]*, "\([a-z-]*\)".*/\1/p' %source/frontend/analysis/Refusals.def | sort > %t.names
+// RUN: sed -n 's/^REFUSAL([A-Za-z]*, "\([a-z-]*\)".*/\1/p' %source/frontend/refusals/Refusals.def | sort > %t.names
 // RUN: sed -n 's/^| `\([a-z]*-[a-z-]*\|instrumented\)` |.*/\1/p' %source/docs/accepted-code.md | sort | diff %t.names -
 
 #define STENCIL __attribute__((tessera_stencil))

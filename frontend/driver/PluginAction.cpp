@@ -1,8 +1,9 @@
-#include "frontend/plugin/PluginAction.h"
+#include "frontend/driver/PluginAction.h"
 
+#include "frontend/driver/Pipeline.h"
 #include "frontend/marks/MarkConsumer.h"
 #include "frontend/plugin/Compilation.h"
-#include "frontend/plugin/Pipeline.h"
+#include "frontend/rules/Rules.h"
 #include "frontend/twins/Headers.h"
 
 #include "clang/Basic/DiagnosticFrontend.h"

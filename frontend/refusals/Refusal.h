@@ -18,7 +18,7 @@ using Place = const llvm::DILocation *;
 struct Refusal {
   enum Reason : std::uint8_t {
 #define REFUSAL(ID, NAME, CAUSE, WAY_OUT) ID,
-#include "frontend/analysis/Refusals.def"
+#include "frontend/refusals/Refusals.def"
   };
 
   Reason reason;

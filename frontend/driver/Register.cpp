@@ -1,5 +1,5 @@
 // Makes the plugin known to the Clang that loads it.
-#include "frontend/plugin/PluginAction.h"
+#include "frontend/driver/PluginAction.h"
 
 #include "clang/Basic/Version.h"
 #include "clang/Frontend/FrontendPluginRegistry.h"

@@ -1,7 +1,9 @@
-#include "frontend/plugin/Pipeline.h"
+#include "frontend/driver/Pipeline.h"
 
 #include "frontend/lift/Lift.h"
 #include "frontend/plugin/Compilation.h"
+#include "frontend/rules/Rules.h"
+#include "frontend/twins/Twins.h"
 
 #include "clang/Frontend/CompilerInstance.h"
 #include "llvm/IR/DebugInfoMetadata.h"

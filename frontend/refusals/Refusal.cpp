@@ -1,4 +1,4 @@
-#include "frontend/analysis/Refusal.h"
+#include "frontend/refusals/Refusal.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -11,7 +11,7 @@ struct Wording {
 
 constexpr Wording wordings[] = {
 #define REFUSAL(ID, NAME, CAUSE, WAY_OUT) {NAME, CAUSE, WAY_OUT},
-#include "frontend/analysis/Refusals.def"
+#include "frontend/refusals/Refusals.def"
 };
 
 } // namespace

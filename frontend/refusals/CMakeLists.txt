@@ -1,0 +1,1 @@
+tessera_add_library(TesseraRefusals FRONTEND PCH Llvm SOURCES Refusal.cpp)
