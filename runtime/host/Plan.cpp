@@ -42,7 +42,8 @@ static void planPlane(const Grid &grid, Caches cache, Index threads, Plan &plan)
   plan.sizes[1] = cache.first * 7 / 8 / cellsOfColumn;
   Index bandBytes = cache.second * 7 / 16;
   if (stages < 8 || isBoundByArithmetic(grid) || plan.sizes[1] < 16 * lanes) {
-    plan.sizes[1] = cache.second / 2 / cellsOfColumn + 1;
+    plan.sizes[0] = block;
+    plan.sizes[1] = cache.second / 2 / ((block + 2 * rows.reach) * grid.pointBytes) + 1;
     bandBytes = shareOfThird(cache, threads) / 2;
   }
   Index width = std::min(plan.sizes[1], plan.axes[1].extent.size());
@@ -68,7 +69,13 @@ static void planVolume(const Grid &grid, Caches cache, Index threads, Plan &plan
   if (axes[2].tiles)
     length = ceilDiv(length, ceilDiv(length, longestRow));
   Index rowBytes = length * grid.pointBytes;
-  Index rows = cache.second * 5 / 8 / ((plan.sizes[0] + axes[0].reach) * rowBytes);
+  auto rowsThatFit = [&] {
+    return cache.second * 5 / 8 / ((plan.sizes[0] + axes[0].reach) * rowBytes);
+  };
+  // With many fields, only single planes stay there until the next sweep.
+  if (rowsThatFit() < 2 * block)
+    plan.sizes[0] = 1;
+  Index rows = rowsThatFit();
   plan.sizes[1] =
       std::max({rows, 14 * std::min(axes[1].rate, axes[1].reach * grid.wideSweeps), block});
   Index planes =
