@@ -4,6 +4,13 @@ using namespace llvm;
 
 namespace tessera::lift {
 
+bool Sweep::setsRowEnds() const {
+  return dimensions.size() == 2 && any_of(accesses, [](const Access &access) {
+           return access.writes() && access.subscripts.size() == 3 &&
+                  all_of(access.subscripts.back().symbols(), std::mem_fn(&Expr::isInvariant));
+         });
+}
+
 Counters Sweep::counters() const {
   return map_to_vector<4>(dimensions, [](const Dimension &dimension) { return dimension.counter; });
 }

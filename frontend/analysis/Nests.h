@@ -52,6 +52,8 @@ struct Sweep {
   Counters sourceCounters;
 
   Counters counters() const;
+  /// Whether it writes a volume at one place in each row, as a boundary condition does.
+  bool setsRowEnds() const;
   bool onlyChecks() const { return accesses.empty() && carried.empty(); }
   /// Every expression in the sweep.
   llvm::SmallVector<Ex *> expressions();

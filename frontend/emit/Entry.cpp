@@ -48,10 +48,13 @@ public:
     Ex points = pointsOfStep(plan);
     loadScalars(points);
     if (spec.isPointwise)
-      site.skipUnless(
-          evaluate.call("tesseraWantsPointwise", builder.getInt32Ty(),
-                        {evaluate(points),
-                         builder.getInt32(any_of(plan.sweeps, std::mem_fn(&Sweep::isShared)))}));
+      site.skipUnless(evaluate.call(
+          "tesseraWantsPointwise", builder.getInt32Ty(),
+          {evaluate(points), builder.getInt32(any_of(plan.sweeps, [](const Sweep &sweep) {
+             return sweep.isShared || sweep.setsRowEnds() ||
+                    any_of(sweep.accesses,
+                           [](const Access &access) { return access.field->tables > 1; });
+           }))}));
     if (plan.step) {
       loadScalars(controlOf(plan));
       limitSteps(evaluate(points));

@@ -47,6 +47,8 @@ struct Outcome {
   bool isExplained = false;
   /// It is one sweep, not taken, that could wait in a queue beside stencils.
   bool isPointwise = false;
+  /// It is also a boundary condition of a volume, and so surely part of a solver.
+  bool isFace = false;
 
   Outcome operator|(Outcome other) const {
     return {isRelevant || other.isRelevant, hasKernel || other.hasKernel,
@@ -97,8 +99,9 @@ public:
   /// Takes one of `pointwise`.
   void liftPointwise(Unit unit) { lift(unit, {.isQuiet = true, .isPointwise = true}); }
 
-  /// The sweeps that were left alone only because they use no neighbours.
-  SmallVector<Unit> pointwise;
+  /// The sweeps that were left alone only because they use no neighbours, and whether each is a
+  /// face.
+  SmallVector<std::pair<Unit, bool>> pointwise;
 
   void liftWhole() {
     Request request{userNameOf(function), true};
@@ -129,7 +132,7 @@ private:
   struct Attempt {
     Place where;
     std::unique_ptr<Trace> trace;
-    bool isUnwanted = false, isTaken = false, isPointwise = false;
+    bool isUnwanted = false, isTaken = false, isPointwise = false, isFace = false;
     /// It is past a limit, and made of arithmetic as a large stencil is.
     bool isLargeFormula = false;
     /// It is refused for calls that may well lead to the sweeps.
@@ -138,7 +141,8 @@ private:
     const std::optional<Refusal> &refusal() const { return trace->verdict.refusal; }
     bool isRefusedAs(Refusal::Reason reason) const { return refusal()->reason == reason; }
     Outcome outcome() const {
-      return {.isRelevant = true, .hasKernel = isTaken, .isPointwise = isPointwise};
+      return {
+          .isRelevant = true, .hasKernel = isTaken, .isPointwise = isPointwise, .isFace = isFace};
     }
   };
 
@@ -262,6 +266,7 @@ private:
     result.isUnwanted =
         (request.onlyStencils && !isStencil(plan)) || (request.skipsRows && isOneRow(plan));
     result.isPointwise = result.isUnwanted && !request.skipsRows && mayWaitBesideStencils(plan);
+    result.isFace = any_of(plan.sweeps, std::mem_fn(&Sweep::setsRowEnds));
     if (result.isUnwanted)
       return result;
     if (spec.name.empty())
@@ -330,7 +335,7 @@ private:
     Outcome outcome =
         header ? liftLoopAt(*header, request) : liftCall(cast<CallBase>(*unit), request);
     if (outcome.isPointwise && mayRepeat(unit))
-      pointwise.push_back(unit);
+      pointwise.emplace_back(unit, outcome.isFace);
     return outcome;
   }
 
@@ -509,8 +514,11 @@ public:
       if (const auto *found = marks.find(function); found != marks.end())
         liftFunction(*function, found->second);
     // In a file without stencils they would cost more to compile than they are likely to gain.
-    for (auto [function, unit] : compiler.hasKernelsThatWait() ? pointwise : decltype(pointwise)())
-      FunctionLifter(compilation, compiler, *function).liftPointwise(unit);
+    bool hasStencils = compiler.hasKernelsThatWait();
+    for (auto [function, unit, isFace] : pointwise)
+      if (hasStencils ||
+          (isFace && compilation.twins.makesTwins && !compilation.options.targetsWafer()))
+        FunctionLifter(compilation, compiler, *function).liftPointwise(unit);
     compiler.finish();
   }
 
@@ -535,15 +543,15 @@ private:
         lifter.reportMissing(loop);
     if (marks.candidate && !marks.whole)
       lifter.liftUnmarked();
-    for (Unit unit : lifter.pointwise)
-      pointwise.emplace_back(&function, unit);
+    for (auto [unit, isFace] : lifter.pointwise)
+      pointwise.emplace_back(&function, unit, isFace);
   }
 
   Compilation &compilation;
   KernelCompiler compiler;
   SmallPtrSet<Function *, 32> visited;
   std::vector<Function *> order;
-  std::vector<std::pair<Function *, Unit>> pointwise;
+  std::vector<std::tuple<Function *, Unit, bool>> pointwise;
 };
 
 } // namespace

@@ -15,6 +15,22 @@ static bool isOnGrid(const Program &program, const Sweep &sweep, const Access &a
   return follows;
 }
 
+/// Whether an access of a 2-D sweep stays at the ends of a volume's rows.
+static bool isAtRowEnds(const Program &program, const Sweep &sweep, const Access &access) {
+  return sweep.rank == 2 && program.fields[access.role]->rank == 3 &&
+         access.reach[0].follows == 0 && access.reach[1].follows == 1 &&
+         access.reach[2].follows == Reach::fixed;
+}
+
+/// A boundary condition there is best a stage: tiles seldom cut rows, and islands pay dearly for
+/// their ends. Returns the write that places it, or null.
+static const Access *writeAtRowEnds(const Program &program, const Sweep &sweep) {
+  for (const Access &access : allAccessesOf(sweep))
+    if (access.writes && isAtRowEnds(program, sweep, access))
+      return &access;
+  return nullptr;
+}
+
 bool isWide(const Program &program, const Sweep &sweep) {
   Index pointBytes = 0;
   for (const Access &access : allAccessesOf(sweep))
@@ -49,14 +65,17 @@ bool Band::suits(Band *band, const Program &program, const Sweep &sweep) {
   // A sweep that needs its order would keep the other threads out of the tiles.
   if (endsBand(sweep) && (!band || band->rank != sweep.rank || (!sweep.free && band->threads > 1)))
     return false;
-  bool writesKnown = false;
+  bool writesKnown = false, isFace = writeAtRowEnds(program, sweep);
   for (const Access &access : allAccessesOf(sweep)) {
     const abi::Field &field = *program.fields[access.role];
-    if (field.written && !isOnGrid(program, sweep, access))
+    if (field.written && !isOnGrid(program, sweep, access) &&
+        !(isFace && isAtRowEnds(program, sweep, access)))
       return false;
     Index shift[maxRank];
     writesKnown |= band && access.writes && !field.empty() && band->buffers.find(field, shift);
   }
+  if (isFace)
+    return writesKnown && !band->cutsRows() && !endsBand(sweep);
   if (!band || band->rank == sweep.rank)
     return writesKnown || isWide(program, sweep);
   const Access *meeting = nullptr;
@@ -126,7 +145,8 @@ bool Band::append(const Queue &queue, const Program &program, const Sweep &sweep
   stage = {};
   auto *met = make<Buffer *>(allAccessesOf(sweep).size());
   auto *accesses = make<Access>(allAccessesOf(sweep).size());
-  Flat *flat = sweep.rank == rank ? nullptr : make<Flat>(1);
+  const Access *face = writeAtRowEnds(program, sweep);
+  Flat *flat = sweep.rank == rank || face ? nullptr : make<Flat>(1);
   if (!copyArguments(queue, program, stage))
     return false;
 
@@ -137,8 +157,10 @@ bool Band::append(const Queue &queue, const Program &program, const Sweep &sweep
     box = flatten(model->field, *stage.fields[meeting->role], meeting->reach[0].offsets.begin,
                   sweep.box[0], *flat);
   }
+  if (face)
+    box[2] = face->reach[2].offsets;
   Sweep kind = sweep;
-  if (flat)
+  if (flat || face)
     kind.rank = rank, kind.free = kind.forward = (1 << rank) - 1, kind.prefetches = 0;
   kind.forward |= 1; // slice after slice is the source's own order
   kind.accesses = accesses, kind.accessCount = kind.otherAccessCount = 0, kind.locate = nullptr;
@@ -148,29 +170,37 @@ bool Band::append(const Queue &queue, const Program &program, const Sweep &sweep
     abi::Field field = *stage.fields[access.role];
     if (field.empty() || field.origin != program.fields[access.role]->origin)
       continue;
-    if (!isOnGrid(program, sweep, access)) {
+    bool isAtEnds = face && isAtRowEnds(program, sweep, access);
+    if (!isOnGrid(program, sweep, access) && !isAtEnds) {
       if (!buffers.addConstant(field))
         return false;
       continue;
     }
     Access placed{
         .role = kind.accessCount, .writes = access.writes, .certain = access.certain && !flat};
+    for (Index dim = 0; dim < rank; ++dim)
+      placed.reach[dim] = flat || dim >= sweep.rank ? Reach{dim, {0, 1}} : access.reach[dim];
+    // A field of fewer dimensions gets the missing ones.
+    Index stride = field.dimensions[sweep.rank - 1].stride;
     if (flat) {
-      Index stride = field.dimensions[0].stride;
       field.origin += (flat->origin + access.reach[0].offsets.begin) * stride;
-      field.rank = rank;
       for (Index dim = 0; dim < rank; ++dim)
         field.dimensions[dim] = {box[dim].begin, box[dim].end, flat->pitches[dim] * stride};
+    } else if (isAtEnds) {
+      placed.reach[2].offsets = access.reach[2].offsets - box[2].begin;
+    } else if (face) {
+      if (field.tables == field.rank)
+        return false;
+      field.origin -= field.tables ? 0 : box[2].begin * stride;
+      field.dimensions[0].tableOffset -= field.tables ? box[2].begin * stride : 0;
+      field.dimensions[2] = {box[2].begin, box[2].end, stride};
     }
+    field.rank = rank;
     Index shift[maxRank];
     if (!(met[kind.accessCount] = buffers.add(field, shift)))
       return false;
-    for (Index dim = 0; dim < rank; ++dim) {
-      Reach &to = placed.reach[dim] = flat ? Reach{dim, {0, 1}} : access.reach[dim];
-      to.origin += shift[dim];
-      placed.first[dim] = flat ? 0 : access.first[dim];
-      placed.last[dim] = flat ? 0 : access.last[dim];
-    }
+    for (Index dim = 0; dim < rank; ++dim)
+      placed.reach[dim].origin += shift[dim];
     accesses[kind.accessCount++] = placed;
     hasBytes |= field.cellBytes == 1;
   }

@@ -44,17 +44,18 @@ public:
   /// Runs all that is left, in tiles.
   void run() const;
 
-  /// Whether the islands have no room for another stage.
-  bool isAsDeepAsPlanned() const;
+  /// Whether some island has no room for another stage.
+  bool hasDeepIsland() const;
   bool isFull() const;
 
   const Index rank;
   Index stageCount = 0, wideStages = 0, islandCount = 0;
-  /// Whether this band, or an earlier one of its loop, has cut across the rows of a volume.
-  bool cutsRows = false;
+  /// A bit for each dimension in which this band, or an earlier one of its loop, has had an island.
+  Index cutDimensions = 0;
+  /// Only a volume has rows so short that this matters.
+  bool cutsRows() const { return cutDimensions >> 2; }
   Buffers buffers;
-  /// For the summary, in nanoseconds.
-  bool isTimed = false;
+  /// In nanoseconds.
   Index inIslands = 0;
 
 private:
@@ -79,6 +80,7 @@ private:
   bool addKind(const Sweep &sweep, Stage &stage);
   void skew(Stage &stage);
   Index plannedSkew() const;
+  bool isAsDeepAsPlanned(Index dim) const;
 
   bool settle(const Buffer &buffer, const Box &cells, bool writes);
   Index dimensionToCut(const Box &cells);

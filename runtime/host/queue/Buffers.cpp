@@ -5,9 +5,6 @@
 
 namespace tessera::host {
 
-/// Rows behind a table make one region if no more than ghost cells and a header lie between them.
-constexpr Index widestGap = 256;
-
 static Index floorDiv(Index a, Index b) { return a / b - (a % b < 0); }
 
 Range bytesOf(const View &view) {
@@ -129,29 +126,47 @@ bool Buffers::addConstant(const abi::Field &field) {
   return true;
 }
 
+bool Buffers::Region::extend(const Region &next, Index dim) {
+  for (Index other = 0; other < maxRank; ++other)
+    if (other == dim ? cells[dim].end != next.cells[dim].begin
+                     : cells[other].begin != next.cells[other].begin ||
+                           cells[other].end != next.cells[other].end ||
+                           (other > dim && strides[other] != next.strides[other]))
+      return false;
+  // What lies between is taken for ghost cells and a header. If it is another array, the two
+  // overlap, which is safe.
+  constexpr Index header = 256, partForGhosts = 4;
+  Index pitch = next.bytes.end - bytes.end, size = next.bytes.size();
+  if (next.cells[dim].size() > 1 || pitch < next.cells[dim + 1].size() * next.strides[dim + 1] ||
+      pitch < size || pitch > size + size / partForGhosts + header ||
+      (cells[dim].size() > 1 && pitch != strides[dim]))
+    return false;
+  strides[dim] = pitch, bytes.end = next.bytes.end, ++cells[dim].end;
+  return true;
+}
+
 /// Without a buffer, the regions are frozen.
 bool Buffers::addRegions(const abi::Field &field, const Buffer *buffer) {
   Regions &list = buffer ? regions : frozen;
-  Index last = field.tables - 1, first = list.count;
+  Index first = list.count;
   bool hasRoom = true;
-  forEachBlock(field, hullOf(field), [&](const Box &block) {
-    Range bytes = bytesOf(viewOf(field, block));
+  Box hull = hullOf(field);
+  forEachBlock(field, hull, [&](const Box &block) {
+    Region region{bytesOf(viewOf(field, block)), buffer, block};
     if (buffer) // a cell takes in the other members of its struct
-      bytes.end += field.dimensions[field.rank - 1].stride - field.cellBytes;
-    if (Region *run = list.count > first ? list.end() - 1 : nullptr;
-        run && run->cells[last].end == block[last].begin) {
-      Index rows = run->cells[last].size(), pitch = bytes.end - run->bytes.end;
-      if (pitch >= bytes.size() && pitch <= bytes.size() + widestGap &&
-          (rows == 1 || pitch == run->strides[last])) {
-        run->strides[last] = pitch, run->bytes.end = bytes.end, ++run->cells[last].end;
-        return;
-      }
-    }
-    Region region{bytes, buffer, block};
+      region.bytes.end += field.dimensions[field.rank - 1].stride - field.cellBytes;
     // Along a table, there is as yet one entry, and nothing is as far away as the next.
     for (Index dim = 0; dim < field.rank; ++dim)
       region.strides[dim] =
           dim < field.tables ? far >> 4 * (dim + 1) : field.dimensions[dim].stride;
+    // A row joins the rows before it, and then a finished plane the planes before it.
+    for (Index dim = field.tables - 1; dim >= 0 && dim + 1 < field.rank; --dim) {
+      if (list.count == first || !list.end()[-1].extend(region, dim))
+        break;
+      region = list.begin()[--list.count];
+      if (block[dim].end < hull[dim].end)
+        break;
+    }
     hasRoom &= list.add(region);
   });
   return hasRoom && freezeTables(field);
@@ -194,6 +209,10 @@ bool Buffers::index(const Queue &queue) {
       *joined++ = region;
   }
   frozen.count = joined - frozen.begin();
+  for (Region &region : regions)
+    for (Index dim = 1; dim < region.buffer->field.rank; ++dim)
+      region.margins[dim] =
+          (region.strides[dim - 1] / region.strides[dim] - region.cells[dim].size()) / 2;
   for (const Region &region : regions)
     if (isUnwatched(region) || (region.buffer->field.written && isFrozen(region.bytes)) ||
         (&region != regions.begin() && region.bytes.begin < (&region)[-1].bytes.end))
@@ -212,20 +231,22 @@ bool Buffers::isFrozen(Range range) const {
   return region != frozen.end() && region->bytes.begin < range.end;
 }
 
-/// Coordinates are counted from halfway through the gaps around the cells, so that a row with its
-/// ghost cells does not seem to start in the row before.
 Box Buffers::Region::cellsOf(const View &view, Range viewBytes) const {
   if (viewBytes.size() >= far)
     return cells;
-  Index rank = buffer->field.rank, rest = viewBytes.begin - bytes.begin, margins[maxRank] = {};
-  for (Index dim = 1; dim < rank; ++dim) {
-    margins[dim] = (strides[dim - 1] / strides[dim] - cells[dim].size()) / 2;
+  Index rank = buffer->field.rank, rest = viewBytes.begin - bytes.begin;
+  for (Index dim = 1; dim < rank; ++dim)
     rest += margins[dim] * strides[dim];
-  }
   Index lowest[maxRank], highest[maxRank];
   for (Index dim = 0; dim < rank; ++dim) {
     lowest[dim] = highest[dim] = floorDiv(rest, strides[dim]);
     rest -= lowest[dim] * strides[dim];
+  }
+  if (rest + viewBytes.size() <= strides[rank - 1]) { // the usual touch, of one cell
+    Box met = cells;
+    for (Index dim = 0; dim < rank; ++dim)
+      met[dim] = cells[dim] & (Range{0, 1} + (lowest[dim] + cells[dim].begin - margins[dim]));
+    return met;
   }
   rest += view.bytes - 1;
   for (auto [count, stride] : view.dims) {

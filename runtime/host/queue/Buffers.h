@@ -84,8 +84,13 @@ private:
     const Buffer *buffer;
     Box cells;
     Index strides[maxRank];
+    /// Coordinates are counted from halfway through the gaps around the cells, so that a row with
+    /// its ghost cells does not seem to start in the row before.
+    Index margins[maxRank];
 
     Box cellsOf(const View &view, Range viewBytes) const;
+    /// Takes in the next slice along a table, if that keeps the spacing even.
+    bool extend(const Region &next, Index dim);
   };
 
   /// Grows as needed, and is searched once it is sorted.

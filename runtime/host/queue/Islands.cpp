@@ -16,14 +16,16 @@ constexpr Index shallow = 8;
 /// A deeper band saves traffic, and has thicker islands. The best skew grows with the square root
 /// of the reach. It must not depend on the extents, since ranks of any size must agree on it.
 Index Band::plannedSkew() const {
-  // The ends of rows cost several times as much as other cells, and a volume has many.
-  const Index forReachOfOne[maxRank] = {128, 32, cutsRows ? 8 : 16};
+  const Index forReachOfOne[maxRank] = {128, 32, cutDimensions > 1 ? 8 : 16};
   Index skew = settings().depth ? settings().depth : forReachOfOne[rank - 1];
   return reach < 2 ? skew : reach < 4 ? skew * 3 / 2 : skew * 2;
 }
 
-bool Band::isAsDeepAsPlanned() const {
-  return *std::max_element(deepest, deepest + rank) + 1 >= plannedSkew();
+bool Band::isAsDeepAsPlanned(Index dim) const { return deepest[dim] + 1 >= plannedSkew(); }
+
+bool Band::hasDeepIsland() const {
+  return std::any_of(islands, islands + islandCount,
+                     [&](const Island &island) { return isAsDeepAsPlanned(island.dim); });
 }
 
 bool Band::touch(const View &view, bool writes) {
@@ -75,14 +77,14 @@ bool Band::settle(const Buffer &buffer, const Box &cells, bool writes) {
 
   if (!isCovered) {
     // In the caches, tiles don't gain what islands cost.
-    if (islandCount == mostIslands || isAsDeepAsPlanned() ||
+    if (islandCount == mostIslands ||
         (buffers.bytes < shareOfThird(caches(), threads) * threads && !settings().eager))
       return false;
     // It is made wide enough for the stages that are still to come.
     Index dim = dimensionToCut(cells);
-    if (2 * cells[dim].size() > hull[dim].size() + 2)
+    if (2 * cells[dim].size() > hull[dim].size() + 2 || isAsDeepAsPlanned(dim))
       return false;
-    cutsRows |= dim == maxRank - 1;
+    cutDimensions |= 1 << dim;
     Index room = std::max<Index>(plannedSkew() - deepest[dim], 0);
     Island island{dim, needed(dim) + Range{-room, room + 1}};
     if (cells[dim].begin - hull[dim].begin < shallow && cells[dim].end < hull[dim].end - shallow)
@@ -142,12 +144,12 @@ void Band::peel(const Stage &stage, Index first) {
           band.runOutside(stage, part, {0, number}, call);
       }
   };
-  Index began = isTimed ? nanoseconds() : 0;
+  Index began = nanoseconds();
   if (threads > 1 && rank > 1)
     team()->run(threads, work, &job);
   else
     work(&job, 0, 1);
-  inIslands += isTimed ? nanoseconds() - began : 0;
+  inIslands += nanoseconds() - began;
 }
 
 void Band::runOutside(const Stage &stage, Box box, Range among, Call &call) const {

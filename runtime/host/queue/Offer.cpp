@@ -13,8 +13,8 @@ namespace tessera::host {
 namespace {
 
 /// A touch takes about as long as tiles save on this many points.
-constexpr Index pointsPerTouch = 32;
-constexpr Index mostMerit = 32, leastMerit = -12;
+constexpr Index pointsPerTouch = 96;
+constexpr Index mostMerit = 32, leastMerit = -5;
 
 struct OpenBand : Band {
   using Band::Band;
@@ -43,19 +43,22 @@ void tally(Queue &queue, const char *place, Index inTiles, Index inIslands) {
 void flush(Queue &queue, const char *place) {
   OpenBand *band = bandOf(queue);
   int latestError = errno;
-  Index began = band->isTimed ? nanoseconds() : 0;
+  Index began = nanoseconds();
   if (settings().show && band->stageCount > 0)
     say("queue", "%ld stages, %ld islands", band->stageCount, band->islandCount);
   band->run();
-  if (band->isTimed && band->stageCount > 0)
-    tally(queue, place, nanoseconds() - began, band->inIslands);
+  Index inTiles = nanoseconds() - began;
+  if (logSetting() == Log::Summary && band->stageCount > 0)
+    tally(queue, place, inTiles, band->inIslands);
   if (latestError != band->error)
     errno = latestError;
   // A lone sweep gains nothing by waiting.
   queue.merit = std::min(queue.merit + band->wideStages - 2, mostMerit);
   if (queue.merit < leastMerit && !settings().eager)
     queue.isActive = false;
-  queue.cutsRows = band->cutsRows;
+  queue.cutDimensions = band->cutDimensions;
+  queue.isInDoubt =
+      (band->inIslands > inTiles || queue.merit <= 0) && !settings().eager && !settings().always;
   queue.pending = nullptr;
   band->~OpenBand();
   std::free(band);
@@ -90,8 +93,7 @@ bool append(Queue &queue, const Program &program, const Sweep &sweep) {
     if (!memory)
       return false;
     queue.pending = new (memory) OpenBand({touch, flush, copy}, sweep.rank);
-    bandOf(queue)->cutsRows = queue.cutsRows;
-    bandOf(queue)->isTimed = logSetting() == Log::Summary;
+    bandOf(queue)->cutDimensions = queue.cutDimensions;
     if (!bandOf(queue)->append(queue, program, sweep)) {
       flush(queue, place);
       return false;
@@ -106,7 +108,7 @@ bool append(Queue &queue, const Program &program, const Sweep &sweep) {
   // What is left over from earlier sweeps does not pay for later touches for ever.
   Index earned = settings().eager ? far / 4 : pointsOf(sweep) / pointsPerTouch;
   queue.credit = std::max(queue.credit, std::min(queue.credit + earned, 32 * earned));
-  bool isDeep = band.islandCount > 0 && band.isAsDeepAsPlanned();
+  bool isDeep = band.hasDeepIsland();
   if (isDeep && (!queue.stagesInBand || band.wideStages < queue.stagesInBand))
     queue.stagesInBand = band.wideStages;
   bool isDue = wide && queue.stagesInBand && queue.stages % queue.stagesInBand == 0;
@@ -166,14 +168,35 @@ bool copy(Queue &queue, char *to, const char *from, int value, Index bytes) {
                 sweep);
 }
 
+/// Rows behind a table are touched together for as long as they are evenly spaced.
+void touchCells(Queue &queue, const abi::Field &field, const Box &cells, bool writes) {
+  constexpr Index widestRow = 1 << 20;
+  View run{nullptr, 0};
+  View::Dimension &rows = run.dims[0]; // no block uses the dimension of a table
+  auto finish = [&] {
+    if (queue.pending && run.bytes)
+      queue.pending->touch(queue, run, writes, queue.kernelPlace);
+  };
+  forEachBlock(field, cells, [&](const Box &block) {
+    View view = viewOf(field, block);
+    Index distance = view.first - run.first;
+    if (run.bytes && block[field.tables - 1].begin > cells[field.tables - 1].begin &&
+        (rows.count == 1 ? std::abs(distance) <= widestRow
+                         : distance == rows.count * rows.stride)) {
+      rows.stride = rows.count++ == 1 ? distance : rows.stride;
+      return;
+    }
+    finish();
+    run = view;
+  });
+  finish();
+}
+
 void touchCellsOf(Queue &queue, const Program &program, const Sweep &sweep) {
   for (const Access &access : allAccessesOf(sweep)) {
     const abi::Field &field = *program.fields[access.role];
-    if (queue.pending && pointsOf(sweep) > 0)
-      forEachBlock(field, cellsOf(field, access, sweep.box) & hullOf(field), [&](const Box &block) {
-        if (queue.pending)
-          touch(queue, viewOf(field, block), access.writes, queue.kernelPlace);
-      });
+    if (queue.pending)
+      touchCells(queue, field, cellsOf(field, access, sweep.box) & hullOf(field), access.writes);
   }
 }
 
@@ -234,7 +257,7 @@ extern "C" [[gnu::noinline]] Index tesseraQueueOrRun(const Program *program, Que
          (points >= fewestPointsToWait || settings().eager);
 }
 
-[[gnu::always_inline]] int tesseraWantsPointwise(Index points, int isParallel) {
+[[gnu::always_inline]] int tesseraWantsPointwise(Index points, int isThinToo) {
   Queue *queue = tesseraCurrentQueue();
-  return queue && (isParallel || isWorthWaiting(*queue, points));
+  return queue && (isThinToo || isWorthWaiting(*queue, points));
 }

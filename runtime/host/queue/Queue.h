@@ -25,6 +25,12 @@ struct LoopSite {
   abi::Tally tally;
   /// How many more chances to queue it lets pass, and how often queueing was in vain.
   Index rest, failures;
+  /// `Queue::stages` and `stagesInBand`, which are kept up while the original runs.
+  Index stages, stagesInBand, stagesInStep;
+  /// While the original is on trial: the nanoseconds of a step in each version, and when it began.
+  Index trialSteps, twinStep, originalStep, stepBegan;
+  /// The steps by which the twin's wins have put off the next trial.
+  Index patience;
 };
 
 struct Queue;
@@ -57,6 +63,10 @@ struct Queue {
   /// The steps after this one, or `far` if that is not known.
   Index stepsLeft;
   Index readsClock, idleSteps;
+  /// Whether the queue costs so much that the original may be faster.
+  Index isInDoubt;
+  /// Since the loop turned to its twin.
+  Index age, nextTrial, began, firstStage;
   /// Those that the summary has yet to count.
   Index steps;
   /// The kernel that was entered last, and the points of the widest stage.
@@ -65,8 +75,8 @@ struct Queue {
   /// The wide stages so far, and how many make a band once that is known. Ranks that run the same
   /// sweeps thus end their bands together, whatever else has made one of them flush.
   Index stages, stagesInBand;
-  /// See `Band::cutsRows`.
-  Index cutsRows;
+  /// See `Band::cutDimensions`.
+  Index cutDimensions;
   /// The frame that holds the loop.
   const char *frameBottom, *frameTop;
 
@@ -107,7 +117,9 @@ tessera::host::Queue *tesseraCurrentQueue();
 /// Whether a kernel's sweeps may wait. `place` is the kernel's.
 int tesseraMayWait(const char *place);
 /// Whether a sweep that uses no neighbours should be a kernel here. Only waiting can repay that.
-int tesseraWantsPointwise(tessera::host::Index points, int isParallel);
+/// `isThinToo` is for a parallel region, which would flush, for the ends of a volume's rows, and
+/// for a volume behind tables, where each cell would need a touch.
+int tesseraWantsPointwise(tessera::host::Index points, int isThinToo);
 /// What a kernel without a time loop calls in place of `tesseraHostAllowsInline` and
 /// `tesseraHostRun`.
 tessera::host::Index tesseraQueueAllowsInline();

@@ -2,7 +2,9 @@
 // `Pending`. Addresses are only compared here, never read, so a touch may name more than exists.
 #include "runtime/host/queue/Queue.h"
 
+#include <algorithm>
 #include <cstring>
+#include <ctime>
 #include <ostream>
 
 using namespace tessera::host;
@@ -15,9 +17,38 @@ namespace {
 constexpr Index firstCredit = 200'000;
 /// A loop that has gone this long without a wide sweep has no more to do with them.
 constexpr Index mostIdleSteps = 12;
+/// A twin in doubt is timed against the original after this many steps, and then ever more seldom.
+constexpr Index firstTrial = 16;
 
 Index load(const Index &shared) { return __atomic_load_n(&shared, __ATOMIC_RELAXED); }
 void store(Index &shared, Index value) { __atomic_store_n(&shared, value, __ATOMIC_RELAXED); }
+
+Index now() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+void putOff(LoopSite &site) {
+  Index failures = load(site.failures);
+  store(site.failures, failures + (failures < 20));
+  store(site.rest, Index{32} << 2 * failures);
+}
+
+/// Comes after each step of the original on trial. Both versions give the same results.
+bool endsTrial(LoopSite &site) {
+  Index time = now(), stepsLeft = load(site.trialSteps) - 1;
+  store(site.originalStep, std::min(load(site.originalStep), time - load(site.stepBegan)));
+  store(site.stepBegan, time), store(site.trialSteps, stepsLeft);
+  if (stepsLeft > 0)
+    return false;
+  bool hasWon = load(site.twinStep) <= load(site.originalStep);
+  store(site.patience, hasWon ? 8 * (firstTrial + load(site.patience)) : 0);
+  // A twin that has lost on its merits rests for longer than one that never got going.
+  for (int times = 0; !hasWon && times < 3; ++times)
+    putOff(site);
+  return true;
+}
 
 } // namespace
 
@@ -30,17 +61,26 @@ void tesseraFlush(Queue *queue, const char *place) {
     queue->pending->flush(*queue, place);
 }
 
-/// Whether the loop should go on as its twin.
+/// Whether the loop should go on as its twin. The original asks after each step with a wide sweep.
 [[gnu::noinline]] Index tesseraOpenLoop(Queue *queue, LoopSite *site, const char *frameTop) {
+  store(site->stages, load(site->stages) + load(site->stagesInStep));
+  if (load(site->trialSteps) > 0 && !endsTrial(*site))
+    return false;
   if (Index rest = load(site->rest); rest > 0) {
     store(site->rest, rest - 1);
     return false;
   }
+  Index stages = load(site->stages);
   *queue = {.site = site,
             .isActive = true,
             .credit = firstCredit,
             .stepsLeft = far,
+            .nextTrial = firstTrial + load(site->patience),
+            .began = now(),
+            .firstStage = stages,
             .steps = 1,
+            .stages = stages,
+            .stagesInBand = load(site->stagesInBand),
             .frameBottom = static_cast<const char *>(__builtin_frame_address(0)),
             .frameTop = frameTop};
   return true;
@@ -48,13 +88,20 @@ void tesseraFlush(Queue *queue, const char *place) {
 
 /// Whether the twin should run the next step too. If not, the queue is left empty.
 Index tesseraNextStep(Queue *queue) {
-  ++queue->steps;
-  if (queue->isActive && queue->credit > 0 && ++queue->idleSteps < mostIdleSteps)
+  ++queue->steps, ++queue->age;
+  bool isInVain = !queue->isActive || ++queue->idleSteps >= mostIdleSteps;
+  if (!isInVain && !(queue->isInDoubt && queue->age >= queue->nextTrial))
     return true;
   tesseraFlush(queue, nullptr);
-  Index failures = load(queue->site->failures);
-  store(queue->site->failures, failures + (failures < 20));
-  store(queue->site->rest, Index{16} << failures);
+  LoopSite &site = *queue->site;
+  store(site.stages, queue->stages), store(site.stagesInBand, queue->stagesInBand);
+  store(site.stagesInStep, (queue->stages - queue->firstStage) / queue->age);
+  if (isInVain) {
+    putOff(site);
+    return false;
+  }
+  store(site.trialSteps, 2), store(site.originalStep, far), store(site.stepBegan, now());
+  store(site.twinStep, (load(site.stepBegan) - queue->began) / queue->age);
   return false;
 }
 

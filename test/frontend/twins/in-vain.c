@@ -12,7 +12,7 @@ int main(void) {
   int n = 1200;
   double *u = makeGrid(n * n, 1), *v = makeGrid(n * n, 2);
   for (int t = 0; t < 28; ++t) {
-    // CHECK: loop in-vain.c:[[#@LINE-1]] 13 {{.*}} 1.0 steps in a band; 13 of 13 bands ended early
+    // CHECK: loop in-vain.c:[[#@LINE-1]] 6 {{.*}} 1.0 steps in a band; 6 of 6 bands ended early
     // CHECK-SAME: by 'fsync' at in-vain.c:[[#@LINE+2]]
     relax(v, u, n, 0.3);
     fsync(-1);

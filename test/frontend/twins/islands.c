@@ -93,7 +93,7 @@ PHASE tables(int n) {
 // CHECK: end of volume
 PHASE volume(int n) {
   long plane = n * n, cells = plane * n;
-  double *u = makeGrid(cells, 9), *v = makeGrid(cells, 10), weights[64];
+  double *u = makeGrid(cells, 9), *v = makeGrid(cells, 10), weights[64], sum = 0;
   for (int t = 0; t < steps; ++t) {
     for (int i = 0; i < n; ++i)
       weights[i] = 0.1 + 0.001 * (rand() % 9);
@@ -106,13 +106,42 @@ PHASE volume(int n) {
         }
     for (int i = 4; i < n - 4; ++i)
       for (int j = 4; j < n - 4; ++j)
-        v[i * plane + j * n] = v[i * plane + j * n + n - 2];
+        sum += v[i * plane + j * n] = v[i * plane + j * n + n - 2];
     SWAP(u, v);
   }
+  printf("%a\n", sum);
   finish("volume", u, v, cells);
+}
+
+// Boundary conditions at the ends of rows wait too, with arrays of their own.
+// CHECK: queue: 27 stages, 1 islands
+// CHECK: end of walls
+PHASE walls(int n) {
+  long plane = n * n, cells = plane * n;
+  double *u = makeGrid(cells, 11), *v = makeGrid(cells, 12), *past = makeGrid(plane, 13);
+  for (int t = 0; t < steps; ++t) {
+    for (int i = 1; i < n - 1; ++i)
+      for (int j = 1; j < n - 1; ++j)
+        for (int k = 1; k < n - 1; ++k) {
+          long p = (i * n + j) * n + k;
+          v[p] = 0.3 * u[p - 1] + 0.1 * u[p + 1] + 0.15 * u[p + n] + 0.4 * u[p - plane];
+        }
+    for (int i = 0; i < n; ++i)
+      for (int j = 0; j < n; ++j) {
+        v[(i * n + j) * n] = past[i * n + j] - 0.2 * v[(i * n + j) * n + 1];
+        past[i * n + j] = v[(i * n + j) * n + 1];
+      }
+    for (int i = 0; i < n; ++i)
+      for (int j = 0; j < n; ++j)
+        v[(i * n + j) * n + n - 1] = v[(i * n + j) * n + n - 3];
+    printf("%a\n", v[plane + n * n / 2] + past[n + n / 2]);
+    SWAP(u, v);
+  }
+  finish("walls", u, v, cells);
+  finish("their past", past, past, plane);
 }
 
 int main(int argc, char **argv) {
   int n = atoi(argv[1]);
-  torus(n), shot(n), copies(n), tables(n), volume(n);
+  torus(n), shot(n), copies(n), tables(n), volume(n), walls(n);
 }
