@@ -154,7 +154,11 @@ const std::string &runtimeEdition() {
   return hash;
 }
 
-void linkHostSupport(Module &module) {
+void linkHostSupport(Module &module, Linking linking) {
+  if (none_of(module.global_objects(), [](const GlobalObject &object) {
+        return object.isDeclaration() && object.getName().contains("tessera");
+      }))
+    return;
   // The linker would take the comdat of a function that has been optimised away for its definition.
   for (auto &comdat : make_early_inc_range(module.getComdatSymbolTable()))
     if (comdat.second.getUsers().empty())
@@ -190,13 +194,21 @@ void linkHostSupport(Module &module) {
         wanted->replaceAllUsesWith(linked), wanted->eraseFromParent();
       else
         wanted->setName(name);
+      // The linker leaves a declaration as it finds it.
+      if (function)
+        module.getFunction(name)->addFnAttrs(
+            AttrBuilder(module.getContext(), function->getAttributes().getFnAttrs()));
     }
     object.setName(name);
     if (!object.hasWeakLinkage()) {
       object.setLinkage(GlobalValue::LinkOnceODRLinkage);
       object.setVisibility(GlobalValue::HiddenVisibility);
     }
-    object.setComdat(support->getOrInsertComdat(name));
+    if (function && linking == Linking::Inlined &&
+        !function->hasFnAttribute(Attribute::AlwaysInline))
+      function->deleteBody(), function->setComdat(nullptr);
+    else
+      object.setComdat(support->getOrInsertComdat(name));
   }
   if (Linker::linkModules(module, std::move(support), Linker::LinkOnlyNeeded))
     report_fatal_error("tessera: cannot link the host runtime");

@@ -41,9 +41,16 @@ HostKernel compileForHost(mlir::Operation *module, const HostOptions &options);
 /// stores, unless volatile ones cut it.
 void cutRunOfStores(llvm::BasicBlock &block);
 
+enum class Linking : uint8_t {
+  /// Only what is to be inlined. Comes after the last kernel, for either target.
+  Inlined,
+  /// Comes last, which spares every file the time to optimise the runtime again.
+  All,
+};
+
 /// Links in, as hidden `linkonce_odr` symbols, the functions of runtime/host/ that the module
-/// declares. Call it after the last kernel, for either target, and after any later additions.
-void linkHostSupport(llvm::Module &module);
+/// declares.
+void linkHostSupport(llvm::Module &module, Linking linking);
 
 /// A hash of the runtime. Objects from two builds of Tessera can meet in one program, and each
 /// needs its own.

@@ -1,5 +1,6 @@
 #include "frontend/driver/Pipeline.h"
 
+#include "backend-llvm/HostBackend.h"
 #include "frontend/lift/Lift.h"
 #include "frontend/plugin/Compilation.h"
 #include "frontend/rules/Rules.h"
@@ -89,6 +90,11 @@ void addTwins(Compilation &compilation, Module &module) {
     removeLocations(module);
 }
 
+void addRuntime(Compilation &compilation, Module &module) {
+  if (compilation.hasStencilMarks)
+    host::linkHostSupport(module, host::Linking::All);
+}
+
 } // namespace
 
 void transform(Compilation &compilation, Module &module) {
@@ -118,7 +124,7 @@ void addToPipeline(PassBuilder &builder, std::shared_ptr<Compilation> compilatio
     builder.getPassInstrumentationCallbacks()->registerBeforeNonSkippedPassCallback(
         [compilation = std::move(compilation)](StringRef, const Any &unit) mutable {
           if (const auto *module = any_cast<const Module *>(&unit); module && compilation) {
-            for (TesseraPass::Step *step : {transform, addTwins})
+            for (TesseraPass::Step *step : {transform, addTwins, addRuntime})
               step(*compilation, const_cast<Module &>(**module));
             compilation = nullptr;
           }
@@ -132,6 +138,10 @@ void addToPipeline(PassBuilder &builder, std::shared_ptr<Compilation> compilatio
   builder.registerOptimizerEarlyEPCallback(
       [compilation](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase) {
         passes.addPass(TesseraPass(compilation, addTwins));
+      });
+  builder.registerOptimizerLastEPCallback(
+      [compilation](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase) {
+        passes.addPass(TesseraPass(compilation, addRuntime));
       });
 }
 

@@ -163,7 +163,7 @@ KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan
 
 void KernelCompiler::finish() {
   if (needsRuntime)
-    host::linkHostSupport(module);
+    host::linkHostSupport(module, host::Linking::Inlined);
 }
 
 } // namespace tessera::lift

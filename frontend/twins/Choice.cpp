@@ -132,8 +132,8 @@ private:
         if (!canCopy(instruction, loop))
           return std::nullopt;
         candidate.weight.add(instruction);
-        Function *callee = localCalleeOf(instruction);
-        runsTimeLoop |= callee && callee->hasFnAttribute(host::timeLoopAttribute);
+        const auto *call = dyn_cast<CallBase>(&instruction);
+        runsTimeLoop |= call && call->hasFnAttr(host::timeLoopAttribute);
       }
     // Beside a kernel that has its whole time loop, there is little to gain.
     if (candidate.weight.size > largestTwin || (runsTimeLoop && !candidate.weight.isSolver) ||

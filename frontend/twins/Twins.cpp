@@ -124,8 +124,6 @@ void makeTwins(Module &module, const Request &request) {
     marker->eraseFromParent();
   }
   support.finish();
-  if (!scopes.empty())
-    host::linkHostSupport(module);
 }
 
 } // namespace tessera::twins

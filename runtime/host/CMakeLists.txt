@@ -32,7 +32,7 @@ set(sources
 )
 
 # It must link in a C program, so it uses nothing of the C++ library but its headers. Users' builds
-# optimise it again; -Os keeps that quick. It reads their tables of rows as `char *`, and counts
+# compile it; -Os keeps that quick. It reads their tables of rows as `char *`, and counts
 # from origins that lie outside their arrays. An alias could not be shared as a function is.
 set(flags -std=c++20 -Os -fPIC -fopenmp -fno-exceptions -fno-rtti -fno-threadsafe-statics
           -fno-stack-protector -fno-vectorize -fno-slp-vectorize -fvisibility=hidden
@@ -51,8 +51,10 @@ foreach(source ${sources})
 endforeach()
 
 add_custom_command(
-  OUTPUT Bitcode.cpp BYPRODUCTS support.bc DEPENDS ${parts} Embed.cmake VERBATIM
-  COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-link ${parts} -o support.bc
+  OUTPUT Bitcode.cpp BYPRODUCTS linked.bc support.bc DEPENDS ${parts} Embed.cmake VERBATIM
+  COMMAND ${LLVM_TOOLS_BINARY_DIR}/llvm-link ${parts} -o linked.bc
+  COMMAND ${LLVM_TOOLS_BINARY_DIR}/opt -Os -vectorize-loops=false -vectorize-slp=false linked.bc
+          -o support.bc
   COMMAND ${CMAKE_COMMAND} -DINPUT=support.bc -DOUTPUT=Bitcode.cpp
           -P ${CMAKE_CURRENT_SOURCE_DIR}/Embed.cmake)
 add_library(TesseraHostBitcode OBJECT ${CMAKE_CURRENT_BINARY_DIR}/Bitcode.cpp)

@@ -168,7 +168,7 @@ static std::atomic<bool> alwaysInline;
   return true;
 }
 
-Index tesseraHostAllowsInline() {
+[[gnu::always_inline]] Index tesseraHostAllowsInline() {
   return alwaysInline.load(std::memory_order_relaxed) || settingsAllowInline();
 }
 

@@ -42,6 +42,7 @@
 // RUN: llvm-nm -D --defined-only %t.so | FileCheck %s --check-prefix=EXPORTS --implicit-check-not=essera
 // EXPORTS: T second
 // EXPORTS: T smooth
+// EXPORTS: V tesseraQueueChances
 
 __attribute__((tessera_stencil)) void smooth(float *u, float *v, long n, int steps) {
   for (int t = 0; t < steps; ++t) {
