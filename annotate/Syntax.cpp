@@ -86,6 +86,12 @@ public:
       while (accept(","));
       expect(")", "or ',' after a parameter");
     }
+    if (accept("=")) {
+      op.spellingOffset = offset();
+      op.spelling = take(rest.size()).rtrim();
+      if (op.spelling.empty())
+        fail(offset(), "expected the function's own name");
+    }
     expectEnd("op");
     return std::move(op);
   }
@@ -98,7 +104,12 @@ private:
     entry.name = take(peekName().size());
     if (entry.name.empty())
       return fail(offset(), "expected a parameter's name");
-    if (accept(":")) {
+    bool isMarked = accept(":");
+    if (isMarked && acceptWord("alike")) {
+      op.isAlike = true;
+    } else if (isMarked && acceptWord("shape")) {
+      op.readsShape = true;
+    } else if (isMarked) {
       entry.marker = parseMarker(entry.duty);
       unsigned where = offset();
       entry.mayAlias = acceptWord("mayalias");

@@ -20,7 +20,8 @@ struct SyntaxError {
   std::string message;
 };
 
-/// `name [ "(" entry, ... ")" ]`, such as "la.solve(a: byref, sizeof(Mat), x: val=out)".
+/// `name [ "(" entry, ... ")" ] [ "=" spelling ]`, such as "la.solve(a: byref, sizeof(Mat), x:
+/// val=out)".
 struct OpSyntax {
   struct Entry {
     std::string name;
@@ -40,6 +41,11 @@ struct OpSyntax {
   bool hasList = false;
   std::vector<Entry> entries;
   std::vector<Size> sizes;
+  /// The library's own name for it, such as "Eigen::MatrixBase::inverse".
+  std::string spelling;
+  unsigned spellingOffset = 0;
+  bool isAlike = false;    // a variable that can hold its value can hold its operand instead
+  bool readsShape = false; // it can't tell the two apart
 };
 
 struct Term {

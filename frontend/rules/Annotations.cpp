@@ -3,6 +3,8 @@
 // which Clang would drop an attribute of its own.
 #include "frontend/rules/Annotations.h"
 
+#include "frontend/rules/Names.h"
+
 #include "clang/AST/Attr.h"
 #include "clang/Basic/DiagnosticFrontend.h"
 #include "clang/Frontend/CompilerInstance.h"
@@ -19,23 +21,37 @@ namespace tessera::rules {
 namespace {
 
 constexpr StringRef opTag = "op", pureOpTag = "pure op", ruleTag = "rule",
-                    variablesTag = "variables";
+                    variablesTag = "variables", namedOpTag = "named op",
+                    namedPureOpTag = "named pure op", expressionTag = "expression";
 
-NamedDecl *findStore(Sema &sema, bool creates) {
+constexpr StringRef storeName = "__tessera_annotations", hasSpellingsName = "__tessera_expressions";
+
+/// Each module has its own, and those of two modules may have been merged as redeclarations.
+llvm::SmallSetVector<Decl *, 2> findStores(Sema &sema, StringRef name) {
+  llvm::SmallSetVector<Decl *, 2> stores;
+  auto add = [&](NamedDecl *store) { stores.insert_range(store->redecls()); };
+  IdentifierInfo *identifier = sema.PP.getIdentifierInfo(name);
+  if (sema.getLangOpts().CPlusPlus)
+    llvm::for_each(sema.Context.getTranslationUnitDecl()->lookup(identifier), add);
+  llvm::for_each(sema.IdResolver.decls(identifier), add);
+  return stores;
+}
+
+Decl *ownStore(Sema &sema, StringRef name) {
+  for (Decl *store : findStores(sema, name))
+    if (!store->isFromASTFile())
+      return store;
   ASTContext &context = sema.Context;
-  IdentifierInfo *name = &context.Idents.get("__tessera_annotations");
-  if (auto found = sema.IdResolver.begin(name); found != sema.IdResolver.end())
-    return *found;
-  if (!creates)
-    return nullptr;
-  TypedefDecl *store = context.buildImplicitTypedef(context.IntTy, name->getName());
+  TypedefDecl *store = context.buildImplicitTypedef(context.IntTy, name);
+  // A declaration that belongs to no module is found from every unit that imports this one.
+  store->setModuleOwnershipKind(Decl::ModuleOwnershipKind::Unowned);
   context.getTranslationUnitDecl()->addDecl(store);
-  sema.IdResolver.tryAddTopLevelDecl(store, name);
+  sema.IdResolver.AddDecl(store);
   return store;
 }
 
 void store(Sema &sema, StringRef tag, MutableArrayRef<Expr *> arguments) {
-  findStore(sema, true)
+  ownStore(sema, storeName)
       ->addAttr(
           AnnotateAttr::CreateImplicit(sema.Context, tag, arguments.data(), arguments.size()));
 }
@@ -105,6 +121,8 @@ public:
     const annotate::OpSyntax *syntax = valueOrError(sema, {text}, parsed);
     if (!syntax)
       return AttributeNotApplied;
+    if (!syntax->spelling.empty() || syntax->isAlike || syntax->readsShape)
+      return refuse("takes neither '=' nor 'alike' nor 'shape'");
     bool takesMany = !syntax->entries.empty() &&
                      syntax->entries.back().duty != annotate::Duty::None &&
                      syntax->entries.back().marker == annotate::Mode::Out;
@@ -187,11 +205,31 @@ public:
         context, joined.GetString(), StringLiteralKind::Ordinary, false,
         context.getStringLiteralArrayType(context.CharTy, joined.GetStringLength()),
         llvm::map_to_vector(strings, [](const Token &string) { return string.getLocation(); }));
-    if (tag != ruleTag || checkRule(sema, {cast<StringLiteral>(text)}))
-      store(sema, tag, text);
+    Quoted source{cast<StringLiteral>(text)};
+    if (tag == ruleTag ? !checkRule(sema, source)
+                       : tag != variablesTag && !checkSpelling(sema, source))
+      return;
+    store(sema, tag, text);
+    if (tag == expressionTag)
+      ownStore(sema, hasSpellingsName);
   }
 
 private:
+  bool checkSpelling(Sema &sema, Quoted source) const {
+    auto parsed = annotate::parseOp(source.text());
+    const annotate::OpSyntax *op = valueOrError(sema, source, parsed);
+    if (op && op->spelling.empty())
+      error(sema, source.locate(sema.Context, source.text().size()),
+            "expected '=' and the function's own name");
+    else if (op &&
+             (!op->sizes.empty() || (tag != expressionTag && (op->isAlike || op->readsShape))))
+      error(sema, source.literal->getBeginLoc(),
+            "this pragma takes no sizes, and only an expression can be 'alike' or 'shape'");
+    else
+      return op;
+    return false;
+  }
+
   static bool checkRule(Sema &sema, Quoted source) {
     auto parsed = annotate::parseRule(source.text());
     const annotate::RuleSyntax *rule = valueOrError(sema, source, parsed);
@@ -210,7 +248,52 @@ private:
   CompilerInstance &compiler;
 };
 
+/// Marks each function of the name that has as many parameters as the op lists.
+void addNamed(Sema &sema, StringRef tag, Quoted source, Annotations &annotations) {
+  annotate::OpSyntax syntax = std::get<0>(annotate::parseOp(source.text()));
+  SmallVector<NamedDecl *> found =
+      lookUp(sema, sema.Context.getTranslationUnitDecl(), syntax.spelling);
+  llvm::erase_if(found, [&](NamedDecl *declaration) {
+    const FunctionDecl *function = declaration->getAsFunction();
+    if (!function || tag == expressionTag)
+      return !function &&
+             !(tag == expressionTag && isa<ClassTemplateDecl, CXXRecordDecl>(declaration));
+    const auto *method = dyn_cast<CXXMethodDecl>(function);
+    size_t count = function->getNumParams() + (method && method->isImplicitObjectMemberFunction());
+    return function->isVariadic() || (syntax.hasList && syntax.entries.size() != count);
+  });
+  if (found.empty())
+    error(sema, source.locate(sema.Context, syntax.spellingOffset),
+          "no function named '" + syntax.spelling + "' fits op '" + syntax.name + "'");
+  else if (tag == expressionTag)
+    annotations.spellings.push_back({source, syntax, found});
+  else
+    for (NamedDecl *declaration : found)
+      annotations.marks.push_back(
+          {source, syntax, declaration->getAsFunction(), tag == namedPureOpTag});
+}
+
+/// In the order of the source. A declaration inherits the attributes of one that it was merged
+/// with.
+std::vector<const AnnotateAttr *> entriesOf(Sema &sema) {
+  std::vector<const AnnotateAttr *> entries;
+  for (bool isImported : {true, false})
+    for (const Decl *store : findStores(sema, storeName))
+      for (const AnnotateAttr *entry : store->specific_attrs<AnnotateAttr>())
+        if (store->isFromASTFile() == isImported && !entry->isInherited())
+          entries.push_back(entry);
+  return entries;
+}
+
 } // namespace
+
+size_t countAnnotationsOfExpressions(Sema &sema) {
+  size_t count = 0;
+  if (!findStores(sema, hasSpellingsName).empty())
+    for (const Decl *store : findStores(sema, storeName))
+      count += store->hasAttrs() ? store->getAttrs().size() : 0;
+  return count;
+}
 
 SourceLocation Quoted::locate(const ASTContext &context, unsigned offset) const {
   return literal->getLocationOfByte(offset, context.getSourceManager(), context.getLangOpts(),
@@ -221,17 +304,17 @@ void addRulePragmas(CompilerInstance &compiler) {
   Preprocessor &preprocessor = compiler.getPreprocessor();
   preprocessor.AddPragmaHandler("tessera", new StringPragma("rule", ruleTag, compiler));
   preprocessor.AddPragmaHandler("tessera", new StringPragma("variables", variablesTag, compiler));
+  preprocessor.AddPragmaHandler("tessera", new StringPragma("op", namedOpTag, compiler));
+  preprocessor.AddPragmaHandler("tessera", new StringPragma("pure_op", namedPureOpTag, compiler));
+  preprocessor.AddPragmaHandler("tessera", new StringPragma("expression", expressionTag, compiler));
   if (!compiler.getLangOpts().MicrosoftExt)
     preprocessor.AddPragmaHandler(new StringPragma("optimize", ruleTag, compiler));
 }
 
 Annotations collectAnnotations(Sema &sema) {
   Annotations annotations;
-  NamedDecl *store = findStore(sema, false);
-  if (!store)
-    return annotations;
   llvm::DenseMap<FileID, SmallVector<StringRef, 0>> variables;
-  for (const AnnotateAttr *entry : store->specific_attrs<AnnotateAttr>()) {
+  for (const AnnotateAttr *entry : entriesOf(sema)) {
     ArrayRef<Expr *> arguments(entry->args_begin(), entry->args_end());
     Quoted source{cast<StringLiteral>(arguments[0])};
     FileID file = sema.SourceMgr.getDecomposedExpansionLoc(source.literal->getBeginLoc()).first;
@@ -240,6 +323,8 @@ Annotations collectAnnotations(Sema &sema) {
     else if (entry->getAnnotation() == ruleTag)
       annotations.rules.push_back(
           {source, std::get<0>(annotate::parseRule(source.text())), variables.lookup(file)});
+    else if (entry->getAnnotation() != opTag && entry->getAnnotation() != pureOpTag)
+      addNamed(sema, entry->getAnnotation(), source, annotations);
     else
       annotations.marks.push_back({source, std::get<0>(annotate::parseOp(source.text())),
                                    cast<FunctionDecl>(cast<DeclRefExpr>(arguments[1])->getDecl()),

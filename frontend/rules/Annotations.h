@@ -39,8 +39,16 @@ struct RuleSource {
   llvm::StringMap<clang::ValueDecl *> globals;
 };
 
+/// One TESSERA_EXPRESSION: the functions, or the class, that a name stands for in expressions.
+struct Spelling {
+  Quoted source;
+  annotate::OpSyntax syntax;
+  llvm::SmallVector<clang::NamedDecl *> declarations;
+};
+
 struct Annotations {
   std::vector<Mark> marks;
+  std::vector<Spelling> spellings;
   std::vector<RuleSource> rules;
 };
 
@@ -48,5 +56,8 @@ void addRulePragmas(clang::CompilerInstance &compiler);
 
 /// All that this unit and its precompiled header have declared, in order.
 Annotations collectAnnotations(clang::Sema &sema);
+
+/// Grows with each annotation, but is zero as long as none is about expressions.
+size_t countAnnotationsOfExpressions(clang::Sema &sema);
 
 } // namespace tessera::rules

@@ -1,10 +1,13 @@
 tessera_add_library(TesseraRules FRONTEND PCH Clang SOURCES
   Annotations.cpp
   Describer.cpp
+  ExpressionRules.cpp
   Expressions.cpp
+  Intermediates.cpp
   Names.cpp
   Overloads.cpp
   Rules.cpp
+  Spellings.cpp
   Synthesis.cpp
   Typing.cpp
 )

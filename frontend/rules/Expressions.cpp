@@ -111,9 +111,12 @@ Expr *Expressions::convert(Expr *value, QualType type) {
       .get();
 }
 
-Expr *Expressions::defaultConstruct(QualType type) {
+Expr *Expressions::construct(QualType type, ArrayRef<Expr *> arguments) {
+  if (llvm::is_contained(arguments, nullptr))
+    return nullptr;
+  SmallVector<Expr *> given(arguments);
   return sema
-      .BuildCXXTypeConstructExpr(context.getTrivialTypeSourceInfo(type, where), where, {}, where,
+      .BuildCXXTypeConstructExpr(context.getTrivialTypeSourceInfo(type, where), where, given, where,
                                  false)
       .get();
 }
@@ -221,7 +224,7 @@ bool Expressions::canDeclare(QualType type, Describer &describer) {
   if (!record || !record->hasDefinition() || record->hasTrivialDefaultConstructor())
     return described.size &&
            (described.reach == Reach::Bytes || described.kind == ValueType::Scalar);
-  return isValidWithArguments(type, [&](QualType each) { return defaultConstruct(each); });
+  return isValidWithArguments(type, [&](QualType each) { return construct(each); });
 }
 
 bool Expressions::canAssign(QualType type, Describer &describer) {

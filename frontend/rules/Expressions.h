@@ -51,7 +51,7 @@ public:
   clang::Expr *dereference(clang::Expr *pointer);
   clang::Expr *moved(clang::Expr *object);
   clang::Expr *convert(clang::Expr *value, clang::QualType type);
-  clang::Expr *defaultConstruct(clang::QualType type);
+  clang::Expr *construct(clang::QualType type, llvm::ArrayRef<clang::Expr *> arguments = {});
   clang::Expr *binary(clang::BinaryOperatorKind kind, clang::Expr *left, clang::Expr *right);
   /// The operator of a unary or a binary term.
   clang::Expr *operation(const annotate::Term &term, llvm::ArrayRef<clang::Expr *> operands);

@@ -17,7 +17,15 @@ QualType asHandle(ASTContext &context, QualType type) {
                                  : type.getUnqualifiedType();
 }
 
-/// The declaration that the function was instantiated from, one level of templates up.
+bool saysTheSame(const Mark &a, const Mark &b) {
+  return a.pure == b.pure && a.syntax.name == b.syntax.name &&
+         llvm::equal(a.syntax.entries, b.syntax.entries, [](const auto &x, const auto &y) {
+           return x.marker == y.marker && x.mayAlias == y.mayAlias && x.duty == y.duty;
+         });
+}
+
+} // namespace
+
 const FunctionDecl *patternOf(const FunctionDecl *function) {
   if (const FunctionTemplateDecl *primary = function->getPrimaryTemplate())
     return primary->getTemplatedDecl();
@@ -29,15 +37,6 @@ const FunctionDecl *patternOf(const FunctionDecl *function) {
       return member;
   return nullptr;
 }
-
-bool saysTheSame(const Mark &a, const Mark &b) {
-  return a.pure == b.pure && a.syntax.name == b.syntax.name &&
-         llvm::equal(a.syntax.entries, b.syntax.entries, [](const auto &x, const auto &y) {
-           return x.marker == y.marker && x.mayAlias == y.mayAlias && x.duty == y.duty;
-         });
-}
-
-} // namespace
 
 std::string quote(const ASTContext &context, QualType type) {
   return "'" + type.getAsString(context.getPrintingPolicy()) + "'";

@@ -70,6 +70,9 @@ private:
   std::vector<const Overload *> concreteInOrder;
 };
 
+/// The declaration that the function was instantiated from, one level of templates up.
+const clang::FunctionDecl *patternOf(const clang::FunctionDecl *function);
+
 /// A type as the user would write it, in quotes.
 std::string quote(const clang::ASTContext &context, clang::QualType type);
 

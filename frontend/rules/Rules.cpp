@@ -2,6 +2,7 @@
 
 #include "annotate/Annotate.h"
 #include "frontend/plugin/Compilation.h"
+#include "frontend/rules/ExpressionRules.h"
 #include "frontend/rules/Names.h"
 #include "frontend/rules/Synthesis.h"
 
@@ -32,8 +33,8 @@ class RuleCompiler {
 public:
   RuleCompiler(Compilation &compilation, Annotations &annotations, CompiledRules &compiled)
       : sema(compilation.compiler.getSema()), diagnostics(compilation.diagnostics),
-        rules(annotations.rules), compiled(compiled), library(compiled.library),
-        overloads(sema, diagnostics, annotations.marks),
+        rules(annotations.rules), spellings(annotations.spellings), compiled(compiled),
+        library(compiled.library), overloads(sema, diagnostics, annotations.marks),
         describer(compilation.compiler, diagnostics, library),
         synthesiser(sema, describer, library, compilation.options.verify), progress(rules.size()) {}
 
@@ -46,10 +47,13 @@ public:
       compiled.locations.push_back(rule.source.literal->getBeginLoc());
       // A mark that was refused would come up again as a name that nobody declared.
       RuleChecker checker(sema, overloads, describer, rule);
-      if (marksAreValid && !checker.checkNames())
-        report(rule, *checker.error, Severity::Error);
-      else
+      if (!marksAreValid || checker.checkNames())
         state.isUsable = marksAreValid && names.resolve(rule);
+      else if (std::optional<std::string> problem = spellings.whyNot(rule))
+        report(rule,
+               problem->empty() ? *checker.error
+                                : TypeError{0, "a rule on expressions " + *problem},
+               Severity::Error);
     }
 
     size_t seen = 0, known = 0;
@@ -168,6 +172,7 @@ private:
   Sema &sema;
   Diagnostics &diagnostics;
   std::vector<RuleSource> &rules;
+  const Spellings spellings;
   CompiledRules &compiled;
   annotate::Library &library;
   Overloads overloads;
@@ -192,6 +197,23 @@ public:
       used.push_back(const_cast<FunctionDecl *>(function));
   }
 
+  // This comes before Clang's code generator gets the declaration.
+  bool HandleTopLevelDecl(DeclGroupRef group) override {
+    CompilerInstance &compiler = compilation->compiler;
+    if (!compiler.hasSema() || !compiler.getLangOpts().CPlusPlus ||
+        compiler.getDiagnostics().hasUncompilableErrorOccurred())
+      return true;
+    if (size_t count = countAnnotationsOfExpressions(compiler.getSema());
+        count != std::exchange(annotationsSeen, count))
+      expressionRules = std::make_shared<ExpressionRules>(
+          compiler.getSema(), compilation->diagnostics, compilation->options.verify);
+    // Rewriting may instantiate a template, which comes here too.
+    if (std::shared_ptr<ExpressionRules> rules = expressionRules)
+      for (Decl *declaration : group)
+        rules->applyTo(*declaration);
+    return true;
+  }
+
   void HandleTranslationUnit(ASTContext &context) override {
     Sema &sema = compilation->compiler.getSema();
     if (sema.TUKind != TU_Complete || sema.getDiagnostics().hasUncompilableErrorOccurred())
@@ -209,6 +231,8 @@ public:
 private:
   std::shared_ptr<Compilation> compilation;
   std::vector<FunctionDecl *> used;
+  std::shared_ptr<ExpressionRules> expressionRules;
+  size_t annotationsSeen = 0;
 };
 
 } // namespace

@@ -273,7 +273,7 @@ void Synthesiser::compileBlank(Expressions &build, QualType type) {
       library.types[index].mayBeView || !build.canDeclare(type, describer))
     return;
   Function function(build, describer, nextName("blank"), type, nullptr);
-  library.types[index].blank = function.finish(build.defaultConstruct(type));
+  library.types[index].blank = function.finish(build.construct(type));
 }
 
 /// Compares the elements of a contiguous container, or else the fields, or else uses `==`.

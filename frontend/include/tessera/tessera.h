@@ -22,6 +22,12 @@
 #define TESSERA_OP(...) __attribute__((tessera_op(__VA_ARGS__)))
 /* The same, for a function that reads only its inputs and writes only its outputs. */
 #define TESSERA_PURE_OP(...) __attribute__((pure_tessera_op(__VA_ARGS__)))
+/* Between declarations, these mark the functions of a header that you can't edit:
+ * TESSERA_PURE_OP_NAMED("v.size(this: byref) = std::vector::size") */
+#define TESSERA_OP_NAMED(text) TESSERA_PRAGMA_(tessera op text)
+#define TESSERA_PURE_OP_NAMED(text) TESSERA_PRAGMA_(tessera pure_op text)
+/* The same for a library of expression templates, whose rules apply to expressions. */
+#define TESSERA_EXPRESSION(text) TESSERA_PRAGMA_(tessera expression text)
 /* Between declarations, without a semicolon: TESSERA_RULE("la.inv(la.inv(x)) -> x") */
 #define TESSERA_RULE(text) TESSERA_PRAGMA_(tessera rule text)
 /* In the rules that follow in this file, these names are variables even if the program has
@@ -36,6 +42,9 @@
 #define TESSERA_STENCIL_LOOP
 #define TESSERA_OP(...)
 #define TESSERA_PURE_OP(...)
+#define TESSERA_OP_NAMED(text)
+#define TESSERA_PURE_OP_NAMED(text)
+#define TESSERA_EXPRESSION(text)
 #define TESSERA_RULE(text)
 #define TESSERA_VARIABLES(names)
 #define TESSERA_NO_REWRITE

@@ -1,15 +1,17 @@
-// Linear algebra on Eigen's plain matrices, with rules. Eigen's own operators return expression
-// templates, so the ops are these small functions, which return matrices.
+// Rules for Eigen's dense matrices, as Eigen spells them: `A.inverse() * b` becomes a solve, and a
+// chain of products runs in its cheapest order. Include this, or force it in with -include.
 //
-// THESE RULES CHANGE ROUNDING, and the first hides that a matrix is singular.
+// THESE RULES CHANGE ROUNDING, and a double inverse hides that a matrix is singular.
 #pragma once
 
-#include <Eigen/Core>
-#include <Eigen/LU>
+#include <tessera/rules/detail/eigen_products.h>
 #include <tessera/tessera.h>
 
-namespace tessera::la {
+namespace tessera {
+namespace la {
 
+// Rules on these four follow a value further than those on expressions: through copies,
+// assignments and small functions.
 template <typename T, int N>
 using Matrix = Eigen::Matrix<T, N, N>;
 template <typename T, int N>
@@ -36,15 +38,80 @@ Vector<T, N> apply(const Matrix<T, N> &a, const Vector<T, N> &v) {
 template <typename T, int N>
 TESSERA_PURE_OP("la.solve(a: byref, b: byref)")
 Vector<T, N> solve(const Matrix<T, N> &a, const Vector<T, N> &b) {
-  // Up to this size Eigen inverts by a closed formula, which is faster than factorising.
-  if constexpr (N != Eigen::Dynamic && N <= 4)
-    return a.inverse() * b;
-  else
-    return a.partialPivLu().solve(b);
+  return detail::solveLeft<Vector<T, N>>(a, b);
 }
 
-} // namespace tessera::la
+// The same for any other shapes, and for expressions.
+template <typename A>
+typename A::PlainObject inverse(const Eigen::MatrixBase<A> &a) {
+  return a.inverse();
+}
+template <typename A, typename B>
+detail::Result<A, B> product(const Eigen::MatrixBase<A> &a, const Eigen::MatrixBase<B> &b) {
+  return typename detail::ProductOf<A, B>::Type(a * b);
+}
+template <typename A, typename B>
+detail::Result<A, B> apply(const Eigen::MatrixBase<A> &a, const Eigen::MatrixBase<B> &v) {
+  return product(a, v);
+}
+template <typename A, typename B>
+detail::Result<A, B> solve(const Eigen::MatrixBase<A> &a, const Eigen::MatrixBase<B> &b) {
+  return detail::solveLeft<typename detail::ProductOf<A, B>::Type>(a.derived(), b.derived());
+}
 
+namespace detail {
+
+template <typename B, typename A>
+Result<B, A> divide(const Eigen::MatrixBase<B> &b, const Eigen::MatrixBase<A> &a) {
+  return solveRight<typename ProductOf<B, A>::Type>(b.derived(), a.derived());
+}
+template <typename A>
+typename A::PlainObject value(const Eigen::MatrixBase<A> &a) {
+  return a;
+}
+template <typename... Factors>
+typename Chain<Factors...>::Value chain(const Eigen::MatrixBase<Factors> &...factors) {
+  return Chain<Factors...>(factors.derived()...).value();
+}
+
+// Conditions, which answer by their type.
+template <typename A, typename B>
+Bool<AreFloating<A, B>::value && IsFactorised<A>::value> factorises(const Eigen::MatrixBase<A> &,
+                                                                    const Eigen::MatrixBase<B> &);
+template <typename First, typename... Rest>
+Bool<AreFloating<First, Rest...>::value &&
+     (MayRegroup<First::RowsAtCompileTime, Rest...>::value ||
+      !all(!IsSolved<First>::value, !IsSolved<Rest>::value...))>
+gains(const Eigen::MatrixBase<First> &, const Eigen::MatrixBase<Rest> &...);
+
+} // namespace detail
+} // namespace la
+} // namespace tessera
+
+TESSERA_EXPRESSION("la.matrix = Eigen::Matrix")
+TESSERA_EXPRESSION("la.inv(a: alike) = Eigen::MatrixBase::inverse")
+TESSERA_EXPRESSION("la.mul = Eigen::MatrixBase::operator*")
+TESSERA_EXPRESSION("la.rows(a: shape) = Eigen::PlainObjectBase::rows")
+TESSERA_EXPRESSION("la.cols(a: shape) = Eigen::PlainObjectBase::cols")
+TESSERA_EXPRESSION("la.size(a: shape) = Eigen::EigenBase::size")
+TESSERA_EXPRESSION("la.inv(a: alike) = tessera::la::inverse")
+TESSERA_EXPRESSION("la.mv = tessera::la::apply")
+TESSERA_EXPRESSION("la.solve = tessera::la::solve")
+TESSERA_EXPRESSION("la.divide = tessera::la::detail::divide")
+TESSERA_EXPRESSION("la.value = tessera::la::detail::value")
+TESSERA_EXPRESSION("la.chain = tessera::la::detail::chain")
+TESSERA_EXPRESSION("la.factorises = tessera::la::detail::factorises")
+TESSERA_EXPRESSION("la.gains = tessera::la::detail::gains")
+
+TESSERA_VARIABLES("a, b, c, d, e, v")
 TESSERA_RULE("la.inv(la.inv(a)) -> a")
 TESSERA_RULE("la.mv(la.inv(a), b) -> la.solve(a, b)")
 TESSERA_RULE("la.mv(la.mm(a, b), v) -> la.mv(a, la.mv(b, v))")
+
+TESSERA_RULE("la.inv(la.inv(a)) -> la.value(a)")
+TESSERA_RULE("if la.gains(a, b, c, d, e), "
+             "la.mul(la.mul(la.mul(la.mul(a, b), c), d), e) -> la.chain(a, b, c, d, e)")
+TESSERA_RULE("if la.gains(a, b, c, d), la.mul(la.mul(la.mul(a, b), c), d) -> la.chain(a, b, c, d)")
+TESSERA_RULE("if la.gains(a, b, c), la.mul(la.mul(a, b), c) -> la.chain(a, b, c)")
+TESSERA_RULE("if la.factorises(a, b), la.mul(la.inv(a), b) -> la.solve(a, b)")
+TESSERA_RULE("if la.factorises(a, b), la.mul(b, la.inv(a)) -> la.divide(b, a)")
