@@ -9,19 +9,24 @@ tessera_tablegen(TesseraOps.td
 tessera_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name Annotate")
 
 tessera_add_library(TesseraAnnotateAnalysis PCH Llvm SOURCES
+  Bind.cpp
   Callees.cpp
   Catalog.cpp
   Evaluate.cpp
   Exceptions.cpp
+  Facts.cpp
   Flow.cpp
   Markers.cpp
+  Match.cpp
   Memory.cpp
   Plan.cpp
   Program.cpp
   Reentry.cpp
+  Reuse.cpp
   Rewrite.cpp
   Syntax.cpp
   Versions.cpp
+  Wrappers.cpp
 )
 tessera_add_library(TesseraAnnotateDialect PCH Mlir SOURCES
   Dialect.cpp

@@ -93,14 +93,22 @@ Error validateInstance(const Module &module, const Library &library, const Insta
       return invalid("gives '" + op.name + "' the wrong operands");
     for (unsigned operand : node.operands)
       ++uses[operand];
+    if (node.preceding == none)
+      continue;
+    if (size_t(node.preceding) >= position || instance.nodes[node.preceding].kind != Node::Call)
+      return invalid("has no call before '" + op.name + "'");
+    ++uses[node.preceding];
   }
   if (size_t(count(uses, 1)) != uses.size() - 1 || is_contained(bindings, 0))
     return invalid("is not a tree that binds all its variables");
 
+  if (any_of(instance.facts, [&](const Fact &f) { return size_t(f.subject) >= bindings.size(); }))
+    return invalid("needs a fact about an unknown variable");
+
   const Op &root = library.ops[instance.nodes.back().index];
   const Function *rootFunction = module.getFunction(root.symbol);
-  for (const std::string *symbol :
-       {&instance.right, &instance.left, &instance.condition, &instance.check}) {
+  for (const std::string *symbol : {&instance.right, &instance.left, &instance.condition,
+                                    &instance.check, &instance.factCheck}) {
     if (symbol->empty() && symbol != &instance.right)
       continue;
     bool isSide = symbol == &instance.right || symbol == &instance.left;
@@ -139,6 +147,24 @@ bool isHarmlessLibraryCall(const CallBase &call, LibFunc function) {
   }
   return function == LibFunc_puts ||
          (!call.getType()->isPointerTy() && !call.arg_empty() && all_of(call.args(), isHarmless));
+}
+
+/// Also looks through the slot in which Clang keeps an argument.
+const Value *objectOf(const Value *pointer) {
+  const Value *object = getUnderlyingObject(pointer);
+  const auto *load = dyn_cast<LoadInst>(object);
+  const auto *slot = load ? dyn_cast<AllocaInst>(load->getPointerOperand()) : nullptr;
+  if (!slot)
+    return object;
+  const Value *argument = nullptr;
+  for (const User *user : slot->users()) {
+    const auto *store = dyn_cast<StoreInst>(user);
+    if (store && !argument && isa<Argument>(store->getValueOperand()))
+      argument = store->getValueOperand();
+    else if (!isa<LoadInst>(user))
+      return object;
+  }
+  return argument ? argument : object;
 }
 
 /// Whether the pointer is the address of a variable or a field that holds one number.
@@ -202,8 +228,9 @@ Catalog::Catalog(Module &module, const Library &library)
   }
   for (const Rule &rule : library.rules)
     for (const Instance &instance : rule.instances)
-      for (StringRef symbol : {StringRef(instance.right), StringRef(instance.left),
-                               StringRef(instance.condition), StringRef(instance.check)})
+      for (StringRef symbol :
+           {StringRef(instance.right), StringRef(instance.left), StringRef(instance.condition),
+            StringRef(instance.check), StringRef(instance.factCheck)})
         addGenerated(symbol);
   findCycles();
 }
@@ -280,9 +307,12 @@ Behaviour Catalog::behaviourOf(const Function &function, unsigned depth) {
 
   Behaviour result;
   auto write = [&](const Value *pointer) {
-    auto *object = const_cast<Value *>(getUnderlyingObject(pointer));
+    auto *object = const_cast<Value *>(objectOf(pointer));
     if (auto *global = dyn_cast<GlobalVariable>(object))
       result.writtenGlobals.insert(global);
+    else if (auto *argument = dyn_cast<Argument>(object);
+             argument && argument->getType()->isPointerTy())
+      result.writtenArguments.insert(argument->getArgNo());
     else if (!isa<AllocaInst>(object))
       result.writesAnything = true;
   };
@@ -313,6 +343,8 @@ Behaviour Catalog::behaviourOf(const Function &function, unsigned depth) {
       result.mayThrow |= inner.mayThrow && worst.mayThrow;
       result.readsThroughPointers |= inner.readsThroughPointers;
       result.writtenGlobals.insert_range(inner.writtenGlobals);
+      for (unsigned index : inner.writtenArguments)
+        write(call->getArgOperand(index));
     }
     if (result.writtenGlobals.size() > maxWrittenGlobals) {
       result.writtenGlobals.clear();

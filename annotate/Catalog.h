@@ -18,6 +18,7 @@ struct Behaviour {
   bool mayThrow = false;
   bool readsThroughPointers = false;
   llvm::SmallSetVector<llvm::GlobalVariable *, 2> writtenGlobals;
+  llvm::SmallSetVector<unsigned, 2> writtenArguments; // the objects that these point into
 };
 
 class Catalog {

@@ -59,18 +59,25 @@ constexpr StringRef libraryAttrName = "tessera.library";
 MEMBERS_OF(Field, MEMBER(kind), MEMBER(offset), MEMBER(size), MEMBER(count))
 MEMBERS_OF(SpecialMember, MEMBER(role), MEMBER(symbol))
 MEMBERS_OF(ValueType, MEMBER(name), MEMBER(kind), MEMBER(reach), MEMBER(mayBeView), MEMBER(holds),
-           MEMBER(size), MEMBER(dataSize), MEMBER(alignment), MEMBER(isSigned), MEMBER(fields),
-           MEMBER(members), MEMBER(blank))
+           MEMBER(size), MEMBER(dataSize), MEMBER(alignment), MEMBER(isSigned),
+           MEMBER(pointsToBytes), MEMBER(fields), MEMBER(members), MEMBER(blank))
 MEMBERS_OF(Parameter, MEMBER(name), MEMBER(type), MEMBER(mode), MEMBER(passing), MEMBER(argument),
            MEMBER(count), MEMBER(offset), MEMBER(duty), MEMBER(mayBeArray))
+MEMBERS_OF(Fact, MEMBER(property), MEMBER(subject))
+MEMBERS_OF(Guarantee, MEMBER(fact), MEMBER(premises))
+MEMBERS_OF(Contract, MEMBER(guarantees), MEMBER(assumptions), MEMBER(unchanged))
 MEMBERS_OF(Op, MEMBER(name), MEMBER(symbol), MEMBER(pure), MEMBER(parameters), MEMBER(result),
            MEMBER(resultInMemory), MEMBER(resultOffset), MEMBER(isBuiltin), MEMBER(isForeign),
-           MEMBER(isVariadic))
-MEMBERS_OF(Node, MEMBER(kind), MEMBER(index), MEMBER(integer), MEMBER(real), MEMBER(operands))
+           MEMBER(isVariadic), MEMBER(contract))
+MEMBERS_OF(Node, MEMBER(kind), MEMBER(index), MEMBER(integer), MEMBER(real), MEMBER(operands),
+           MEMBER(preceding))
 MEMBERS_OF(Variable, MEMBER(name), MEMBER(placement), MEMBER(isMoved))
 MEMBERS_OF(Instance, MEMBER(nodes), MEMBER(variables), MEMBER(right), MEMBER(condition),
-           MEMBER(left), MEMBER(check), MEMBER(comparison), MEMBER(comparedType))
-MEMBERS_OF(Rule, MEMBER(text), MEMBER(rightCalls), MEMBER(instances))
+           MEMBER(left), MEMBER(check), MEMBER(comparison), MEMBER(comparedType), MEMBER(facts),
+           MEMBER(factCheck))
+MEMBERS_OF(Range, MEMBER(low), MEMBER(high))
+MEMBERS_OF(Rule, MEMBER(text), MEMBER(rightCalls), MEMBER(addsStatements), MEMBER(compared),
+           MEMBER(instances))
 MEMBERS_OF(Library, MEMBER(types), MEMBER(ops), MEMBER(rules), MEMBER(hasExceptions))
 #undef MEMBERS_OF
 #undef MEMBER

@@ -24,6 +24,26 @@ FlatSymbolRefAttr rightSideSymbol(MLIRContext &context, InstanceId id) {
                                 llvm::formatv("rule.{0}.{1}", id.rule, id.instance).str());
 }
 
+/// The nodes that lead to the outermost call. Earlier statements are no operands, so only a plan
+/// can match them.
+std::vector<bool> treeOf(const Instance &instance) {
+  std::vector<bool> isInTree(instance.nodes.size());
+  isInTree.back() = true;
+  for (size_t index = instance.nodes.size(); index-- > 0;)
+    for (unsigned operand : instance.nodes[index].operands)
+      isInTree[operand] = isInTree[index];
+  return isInTree;
+}
+
+llvm::SmallSetVector<int, 8> variablesInTree(const Instance &instance) {
+  llvm::SmallSetVector<int, 8> variables;
+  std::vector<bool> isInTree = treeOf(instance);
+  for (auto [index, node] : llvm::enumerate(instance.nodes))
+    if (isInTree[index] && node.kind == Node::Variable)
+      variables.insert(node.index);
+  return variables;
+}
+
 /// Hands each call to the patterns that were compiled for its op.
 class Dispatch : public OpRewritePattern<CallOp> {
 public:
@@ -65,7 +85,7 @@ void Graphs::define(ModuleOp module) {
   }
   for (auto [symbol, id] : rightSides)
     DefineOp::create(builder, module.getLoc(), cast<FlatSymbolRefAttr>(symbol).getValue(),
-                     program[id].right, uint32_t(program[id].variables.size()), false);
+                     program[id].right, uint32_t(variablesInTree(program[id]).size()), false);
 }
 
 void Graphs::buildGraph(OpBuilder &builder, Body &body) {
@@ -127,7 +147,8 @@ OwningOpRef<ModuleOp> Graphs::buildPatterns(ArrayRef<InstanceId> instances) {
 
     const Instance &instance = program[id];
     SmallVector<Value> variables, values, calls;
-    for (size_t index = 0; index < instance.variables.size(); ++index)
+    auto bound = variablesInTree(instance);
+    for (size_t index = 0; index < bound.size(); ++index)
       variables.push_back(pdl::OperandOp::create(builder, location));
     auto addOperation = [&](StringRef name, StringRef key, Attribute value, ValueRange operands) {
       Value attribute = pdl::AttributeOp::create(builder, location, value);
@@ -137,9 +158,12 @@ OwningOpRef<ModuleOp> Graphs::buildPatterns(ArrayRef<InstanceId> instances) {
           pdl::ResultOp::create(builder, location, pdl::ValueType::get(&context), operation, 0));
       return operation;
     };
+    std::vector<bool> isInTree = treeOf(instance);
     for (const Node &node : instance.nodes) {
-      if (node.kind == Node::Variable)
-        values.push_back(variables[node.index]);
+      if (!isInTree[values.size()])
+        values.emplace_back();
+      else if (node.kind == Node::Variable)
+        values.push_back(variables[llvm::find(bound, node.index) - bound.begin()]);
       else if (node.kind != Node::Call)
         addOperation(ConstantOp::getOperationName(), "value", attributeOf(builder, node), {});
       else

@@ -56,7 +56,8 @@ struct ValueType {
   uint64_t dataSize = 0;  // without padding at the end that another object may use
   uint64_t alignment = 1;
   bool isSigned = false;
-  std::vector<Field> fields; // empty if there are very many
+  bool pointsToBytes = false; // a handle that leads to no further pointers
+  std::vector<Field> fields;  // empty if there are very many
   std::vector<SpecialMember> members;
   std::string blank; // a function that returns a default-constructed object, if there is one
 };
@@ -84,6 +85,24 @@ struct Parameter {
   bool mayBeArray = false; // a marked pointer to a number, as a buffer's would be
 };
 
+/// A property, such as "sorted", of a parameter or of a rule's variable.
+struct Fact {
+  std::string property;
+  int subject = none; // none for an op's result
+};
+
+/// True when the op returns, if the premises were true when it was called.
+struct Guarantee {
+  Fact fact;
+  std::vector<Fact> premises;
+};
+
+struct Contract {
+  std::vector<Guarantee> guarantees;
+  std::vector<Fact> assumptions;
+  std::vector<int> unchanged; // the parameters that keep their facts
+};
+
 /// One function that bears an op's name: an overload, or an instantiation of a template.
 struct Op {
   std::string name;
@@ -96,6 +115,7 @@ struct Op {
   bool isBuiltin = false;  // Clang may call the LLVM intrinsic of the same name instead
   bool isForeign = false;  // a system header declares it, so it is built without our rules
   bool isVariadic = false; // further pointers are like the last parameter
+  Contract contract;
 
   /// The first parameter that the op writes. In a rule, it is the value of a call.
   const Parameter *output() const {
@@ -117,6 +137,7 @@ struct Node {
   int64_t integer = 0;
   double real = 0;
   std::vector<unsigned> operands;
+  int preceding = none; // the call in the statement before
 };
 
 struct Variable {
@@ -137,6 +158,7 @@ struct Variable {
 struct Instance {
   std::vector<Node> nodes; // operands before their call, so the outermost call is last
   std::vector<Variable> variables;
+  std::vector<Fact> facts; // those that the rule needs
   std::string right;
   std::string condition; // empty if the rule has none
   std::string left;      // what runs when a run-time test fails; empty if it can't be rebuilt
@@ -146,11 +168,20 @@ struct Instance {
   std::string check;
   std::string comparison;
   int comparedType = none;
+  std::string factCheck; // whether the facts that have predicates are true; also only if asked
+};
+
+/// The integers in [low, high], as a comparison with a number selects them or their complement.
+struct Range {
+  int64_t low = INT64_MIN, high = INT64_MAX;
 };
 
 struct Rule {
   std::string text;
   unsigned rightCalls = 0;
+  bool addsStatements = false; // so its right side may well hold its left side
+  /// If it has one, the sides agree only in whether their value lies in it.
+  std::vector<Range> compared;
   std::vector<Instance> instances;
 };
 

@@ -132,6 +132,10 @@ std::optional<Step> Memory::describe(Instruction &instruction) const {
     step.mayThrow = behaviour.mayThrow;
     for (GlobalVariable *global : behaviour.writtenGlobals)
       addAccess(step, Access::Unknown, global, Region::unknownSize);
+    for (unsigned index : behaviour.writtenArguments) {
+      addAccess(step, Access::Unknown, call->getArgOperand(index), Region::unknownSize);
+      step.accesses.back().isAnywhereInObject = true;
+    }
   }
   return step;
 }
@@ -348,7 +352,8 @@ void Memory::numberValues(ArrayRef<BasicBlock *> order) {
       if (auto position = positions.find(&instruction); position != positions.end()) {
         Step &step = allSteps[position->second];
         for (Access &access : step.accesses)
-          access.region = regionAt(access.pointer, access.region.size);
+          access.region = access.isAnywhereInObject ? regionAround(access.pointer)
+                                                    : regionAt(access.pointer, access.region.size);
         if (isa<LoadInst>(instruction) && !step.accesses.empty())
           same = numberLoad(cast<LoadInst>(instruction), step.accesses.front().region);
       } else if (isa<GetElementPtrInst, CastInst, BinaryOperator, UnaryOperator, WithOverflowInst,
@@ -373,6 +378,10 @@ Region Memory::regionAt(Value *pointer, int64_t size) const {
   while (auto *address = dyn_cast<GEPOperator>(region.object))
     region.object = canonical(address->getPointerOperand());
   return region;
+}
+
+Region Memory::regionAround(Value *pointer) const {
+  return regionAt(pointer, 0).slice(-Region::unknownSize, 2 * Region::unknownSize);
 }
 
 Region Memory::regionOf(Value *pointer, const ValueType &type) const {
@@ -544,12 +553,14 @@ Interval Memory::between(const Instruction *first, const Instruction *second) co
     for (unsigned position = begin; position < end && !interval.isTooLong; ++position)
       interval.steps.push_back(&allSteps[position]);
   };
-  const BasicBlock *top = first->getParent(), *bottom = second->getParent();
+  const BasicBlock *top = first ? first->getParent() : dominators.getRoot(),
+                   *bottom = second->getParent();
+  unsigned start = first ? positions.at(first) + (first != second) : 0;
   if (top == bottom) {
-    add(positions.at(first) + (first != second), positions.at(second));
+    add(start, positions.at(second));
     return interval;
   }
-  add(positions.at(first) + 1, blocks.at(top).end);
+  add(start, blocks.at(top).end);
   add(blocks.at(bottom).begin, positions.at(second));
 
   SmallSetVector<const BasicBlock *, 8> passed;

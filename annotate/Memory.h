@@ -59,6 +59,7 @@ struct Access {
   const Parameter *parameter = nullptr;
   bool includesOwned = false; // the access is to a whole object, and so to the memory that it owns
   bool mayBeView = false;     // that memory may be another's, unless the object is sealed
+  bool isAnywhereInObject = false;
 
   bool writes() const { return kind >= Store; }
   bool initialises() const { return kind >= StartLifetime; }
@@ -110,6 +111,8 @@ public:
   /// One representative of all values that are known to be equal. It need not dominate them.
   llvm::Value *canonical(llvm::Value *value) const { return equals.lookup_or(value, value); }
   Region regionAt(llvm::Value *pointer, int64_t size) const;
+  /// All that may be reached by arithmetic on the pointer.
+  Region regionAround(llvm::Value *pointer) const;
   Region regionOf(llvm::Value *pointer, const ValueType &type) const;
 
   /// Whether the object is in this function's frame, and only its own steps can reach it: up to
@@ -144,6 +147,7 @@ public:
   /// The nearest dominating instruction that gave the whole region a value, whatever came after.
   llvm::Value *lastDefinition(const Region &region, const llvm::Instruction *before) const;
 
+  /// Null stands for the function's entry.
   Interval between(const llvm::Instruction *first, const llvm::Instruction *second) const;
 
   Catalog &catalog;

@@ -65,6 +65,7 @@ private:
   void explain(Body &body);
   void explainDoubtfulCalls(const Body &body);
   void findExemptions();
+  void inlineWrappers(Body &body);
   /// Inlines the getters and small constructors that would hide what happens to a local object.
   bool inlineAccessors(Body &body);
   std::optional<unsigned> accessorSize(llvm::Function &function, unsigned depth);
@@ -94,6 +95,9 @@ private:
 llvm::Function *makeWorkingCopy(llvm::Function &original);
 void promoteScalars(llvm::Function &function);
 void ensurePersonality(llvm::Function &function);
+
+/// Leaves the body's versions out of date.
+void reusePureCalls(Program &program, Body &body);
 
 /// Warns where the visible body of an op breaks the promise of one of its markers.
 void checkMarkers(Program &program);

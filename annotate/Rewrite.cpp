@@ -44,6 +44,10 @@ public:
     pointers = ArrayRef(arguments).drop_front(plan.match.root().op->resultInMemory ? 1 : 0);
     builder.SetInsertPoint(addBlock());
 
+    if (!instance.factCheck.empty())
+      exitIf(
+          builder.CreateIsNull(emitCall(builder, catalog.function(instance.factCheck), pointers)),
+          "a fact that rule '{0}' needs is false");
     if (plan.isGuarded())
       emitGuard();
     if (!instance.check.empty())
@@ -101,15 +105,19 @@ private:
     if (comparison && comparison->isDeclaration())
       defineComparison(*comparison, catalog.type(instance.comparedType));
     Value *differs = emitCall(builder, catalog.function(instance.check), pointers);
+    exitIf(builder.CreateIsNotNull(differs), "the two sides of rule '{0}' differ");
+  }
+
+  void exitIf(Value *isWrong, const char *complaint) {
     BasicBlock *different = addBlock(), *same = addBlock();
-    builder.CreateCondBr(builder.CreateIsNotNull(differs), different, same);
+    builder.CreateCondBr(isWrong, different, same);
 
     builder.SetInsertPoint(different);
     const DILocation *where = plan.match.root().call->getDebugLoc();
     std::string message =
-        formatv("tessera: {0}:{1}: error: verify: the two sides of rule '{2}' differ\n",
-                where ? where->getFilename() : "", where ? where->getLine() : 0,
-                catalog.library.rules[plan.id.rule].text);
+        formatv("tessera: {0}:{1}: error: verify: {2}\n", where ? where->getFilename() : "",
+                where ? where->getLine() : 0,
+                formatv(complaint, catalog.library.rules[plan.id.rule].text).str());
     Type *integer = builder.getInt32Ty();
     auto *printType = FunctionType::get(integer, {integer, builder.getPtrTy()}, true);
     builder

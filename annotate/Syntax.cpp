@@ -109,6 +109,8 @@ private:
       op.isAlike = true;
     } else if (isMarked && acceptWord("shape")) {
       op.readsShape = true;
+    } else if (isMarked && acceptWord("unchanged")) {
+      entry.isUnchanged = true;
     } else if (isMarked) {
       entry.marker = parseMarker(entry.duty);
       unsigned where = offset();
@@ -177,19 +179,136 @@ public:
   RuleSyntax parse() {
     RuleSyntax rule;
     if (acceptWord("if")) {
-      rule.condition = parseExpression();
+      isInCondition = true;
+      takeFacts(parseExpression(), rule);
+      isInCondition = false;
       expect(",", "after the condition");
     }
-    rule.left = parseExpression();
+    rule.left = parseStatements();
     expect("->", "after the left side");
-    rule.right = parseExpression();
+    rule.right = parseStatements();
     expectEnd("rule");
+    takeComparison(rule);
     check(rule);
     return rule;
   }
 
+  ClaimSyntax parseClaim() {
+    ClaimSyntax claim{parseFact()};
+    if (acceptWord("if")) {
+      do
+        claim.premises.push_back(parseFact());
+      while (accept("&&"));
+    }
+    expectEnd("fact");
+    return claim;
+  }
+
 private:
+  Term parseFact() {
+    Term fact{.kind = Term::Fact, .offset = offset()};
+    fact.text = take(peekName().size());
+    if (fact.text.empty())
+      fail(offset(), "expected a property, such as 'sorted'");
+    if (accept("(")) {
+      Term &subject = fact.operands.emplace_back(Term{.offset = offset()});
+      subject.text = take(peekName().size());
+      if (subject.text.empty())
+        fail(offset(), "expected the name of what has this property");
+      expect(")", "after the name; a fact is about one thing");
+    }
+    return fact;
+  }
+
+  /// A fact that is not known may still be true, so a rule can only ask for one.
+  void takeFacts(Term condition, RuleSyntax &rule) {
+    if (condition.kind == Term::Fact)
+      return rule.facts.push_back(std::move(condition));
+    if (condition.kind == Term::Binary && condition.text == "&&") {
+      for (Term &operand : condition.operands)
+        takeFacts(std::move(operand), rule);
+      return;
+    }
+    condition.walk([&](const Term &term) {
+      if (term.kind == Term::Fact)
+        fail(term.offset, "only '&&' can join a fact to the rest of a condition");
+    });
+    unsigned where = condition.offset;
+    rule.condition =
+        rule.condition
+            ? Term{Term::Binary, "&&", where, {std::move(*rule.condition), std::move(condition)}}
+            : std::move(condition);
+  }
+
+  void takeComparison(RuleSyntax &rule) {
+    Term &left = rule.left;
+    int32_t bound = 0;
+    if (left.kind != Term::Binary ||
+        !is_contained({"<", "<=", ">", ">=", "==", "!="}, StringRef(left.text)))
+      return;
+    if (left.operands[1].kind != Term::Integer ||
+        StringRef(left.operands[1].text).getAsInteger(10, bound) || !left.preceding.empty() ||
+        !rule.right.preceding.empty())
+      return fail(left.offset,
+                  "a left side can compare one call with an integer, in a rule without statements");
+
+    // `<= 3` selects what `> 3` does not, so three of the comparisons are the negations of the
+    // rest.
+    bool isNegated = left.text == "<=" || left.text == "<" || left.text == "!=";
+    bool isEquality = left.text == "==" || left.text == "!=";
+    int64_t low = int64_t(bound) + (left.text == ">" || left.text == "<=");
+    rule.compared = Range{low, isEquality ? low : INT64_MAX};
+    unsigned where = rule.right.offset;
+    Term isOutside{Term::Unary, "!", where, {std::move(rule.right)}};
+    if (isNegated)
+      isOutside = {Term::Unary, "!", where, {std::move(isOutside)}};
+    rule.right = {Term::Binary,
+                  isEquality ? "+" : "-",
+                  where,
+                  {{Term::Integer, std::to_string(low), where}, std::move(isOutside)}};
+    left = Term(std::move(left.operands[0]));
+  }
+
+  Term parseStatements() {
+    for (std::vector<Term> before;;) {
+      std::string binding;
+      if (StringRef after = rest.drop_front(peekName().size()).ltrim();
+          !peekName().empty() && after.starts_with('=') && !after.starts_with("==")) {
+        binding = take(peekName().size());
+        accept("=");
+      }
+      Term term = parseExpression();
+      term.preceding = std::move(before);
+      term.binding = binding;
+      if (!rest.starts_with(';') || rest.size() == 1) {
+        if (!binding.empty())
+          fail(term.offset, "the last statement is the value of its side, and takes no name");
+        return term;
+      }
+      if (term.kind != Term::Call)
+        fail(term.offset, "a statement must be a call");
+      accept(";");
+      before = {};
+      before.push_back(std::move(term));
+    }
+  }
+
   void check(const RuleSyntax &rule) {
+    StringSet<> bound;
+    rule.left.walk([&](const Term &term) {
+      if (term.kind == Term::Variable)
+        bound.insert(term.text);
+      if (!term.binding.empty())
+        fail(term.offset, "the left side can't name a value; put the call where it is used");
+    });
+    for (const Term &fact : rule.facts)
+      for (const Term &subject : fact.operands)
+        if (!bound.contains(subject.text))
+          fail(subject.offset, "variable '" + subject.text + "' does not appear on the left side");
+    rule.right.walk([&](const Term &term) {
+      if (!term.binding.empty() && !bound.insert(term.binding).second)
+        fail(term.offset, "'" + term.binding + "' has a value already");
+    });
     if (rule.left.kind != Term::Call)
       fail(rule.left.offset, "the left side of a rule must be a call");
     rule.left.walk([&](const Term &term) {
@@ -236,6 +355,9 @@ private:
       return parseNumber();
     if (peek() == '\'')
       return parseString();
+    if (StringRef name = peekName(); isInCondition && !name.empty() && !name.contains('.') &&
+                                     rest.drop_front(name.size()).ltrim().starts_with('('))
+      return parseFact();
 
     Term term{.offset = offset()};
     if (accept("@"))
@@ -310,12 +432,14 @@ private:
   }
 
   unsigned terms = 0;
+  bool isInCondition = false;
 };
 
 template <typename Syntax, typename Parser>
-std::variant<Syntax, SyntaxError> parseWith(StringRef text) {
+std::variant<Syntax, SyntaxError> parseWith(StringRef text,
+                                            Syntax (Parser::*parse)() = &Parser::parse) {
   Parser parser(text);
-  Syntax syntax = parser.parse();
+  Syntax syntax = (parser.*parse)();
   if (parser.error)
     return *parser.error;
   return syntax;
@@ -333,11 +457,17 @@ std::vector<const Term *> RuleSyntax::freeNames() const {
   auto collect = [&](const Term &term) {
     if (term.kind == Term::Variable && !bound.contains(term.text))
       names.push_back(&term);
+    if (!term.binding.empty())
+      bound.insert(term.binding);
   };
   if (condition)
     condition->walk(collect);
   right.walk(collect);
   return names;
+}
+
+std::variant<ClaimSyntax, SyntaxError> parseClaim(StringRef text) {
+  return parseWith(text, &RuleParser::parseClaim);
 }
 
 std::variant<OpSyntax, SyntaxError> parseOp(StringRef text) {

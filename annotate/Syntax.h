@@ -29,6 +29,7 @@ struct OpSyntax {
     std::optional<Mode> marker;
     bool mayAlias = false;
     Duty duty = Duty::None;
+    bool isUnchanged = false;
   };
   /// An assertion about the entry before it: a number of bytes, or the text inside `sizeof()`.
   struct Size {
@@ -49,18 +50,22 @@ struct OpSyntax {
 };
 
 struct Term {
-  enum Kind : std::uint8_t { Call, Variable, Integer, Float, String, Global, Unary, Binary };
+  enum Kind : std::uint8_t { Call, Fact, Variable, Integer, Float, String, Global, Unary, Binary };
 
   Kind kind = Variable;
   std::string text; // the name, the literal, or the operator
   unsigned offset = 0;
   std::vector<Term> operands;
+  std::vector<Term> preceding; // the statement before it, if there is one
+  std::string binding;         // the name that a statement gives its value
 
   bool isLiteral() const { return kind == Integer || kind == Float; }
 
-  /// Visits operands before the term that holds them.
+  /// Visits earlier statements first, and operands before the term that holds them.
   template <typename Visitor>
   void walk(const Visitor &visit) const {
+    for (const Term &statement : preceding)
+      statement.walk(visit);
     for (const Term &operand : operands)
       operand.walk(visit);
     visit(*this);
@@ -70,14 +75,25 @@ struct Term {
 /// `[ "if" condition "," ] left "->" right`. The left side is a call, and holds no arithmetic.
 /// Any plain name is a variable, until the front end finds that the program defines it.
 struct RuleSyntax {
+  std::vector<Term> facts; // taken out of the condition
   std::optional<Term> condition;
   Term left;
   Term right;
+  /// For `call > number -> test`. The left side is then the call, and the right side is a number
+  /// that compares as the test says.
+  std::optional<Range> compared;
 
-  /// The plain names that the left side does not bind.
+  /// The plain names that neither the left side nor a statement binds.
   std::vector<const Term *> freeNames() const;
 };
 
+/// `fact [ "if" fact { "&&" fact } ]`, where a fact is `property [ "(" name ")" ]`.
+struct ClaimSyntax {
+  Term fact;
+  std::vector<Term> premises;
+};
+
+std::variant<ClaimSyntax, SyntaxError> parseClaim(llvm::StringRef text);
 std::variant<OpSyntax, SyntaxError> parseOp(llvm::StringRef text);
 std::variant<RuleSyntax, SyntaxError> parseRule(llvm::StringRef text);
 

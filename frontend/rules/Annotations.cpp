@@ -3,6 +3,7 @@
 // which Clang would drop an attribute of its own.
 #include "frontend/rules/Annotations.h"
 
+#include "frontend/rules/Contracts.h"
 #include "frontend/rules/Names.h"
 
 #include "clang/AST/Attr.h"
@@ -38,13 +39,14 @@ llvm::SmallSetVector<Decl *, 2> findStores(Sema &sema, StringRef name) {
 }
 
 Decl *ownStore(Sema &sema, StringRef name) {
-  for (Decl *store : findStores(sema, name))
-    if (!store->isFromASTFile())
-      return store;
   ASTContext &context = sema.Context;
+  for (Decl *store : findStores(sema, name))
+    if (!store->isFromASTFile() &&
+        store->getOwningModule() == context.getTranslationUnitDecl()->getOwningModule())
+      return store;
   TypedefDecl *store = context.buildImplicitTypedef(context.IntTy, name);
-  // A declaration that belongs to no module is found from every unit that imports this one.
-  store->setModuleOwnershipKind(Decl::ModuleOwnershipKind::Unowned);
+  if (store->getOwningModule())
+    store->setModuleOwnershipKind(Decl::ModuleOwnershipKind::VisibleWhenImported);
   context.getTranslationUnitDecl()->addDecl(store);
   sema.IdResolver.AddDecl(store);
   return store;
@@ -88,6 +90,11 @@ Expr *buildSize(Sema &sema, Quoted source, const annotate::OpSyntax::Size &size)
       UnaryExprOrTypeTraitExpr(UETT_SizeOf, type, context.getSizeType(), where, where);
 }
 
+Expr *referTo(Sema &sema, FunctionDecl &function, SourceLocation where) {
+  return DeclRefExpr::Create(sema.Context, {}, {}, &function, false, where, function.getType(),
+                             VK_LValue, nullptr, nullptr, NOUR_Unevaluated);
+}
+
 class OpAttribute : public ParsedAttrInfo {
 public:
   OpAttribute() {
@@ -129,10 +136,7 @@ public:
     if ((function->isVariadic() && !takesMany) || !function->getType()->getAs<FunctionProtoType>())
       return refuse("needs a function with a fixed list of parameters");
 
-    SmallVector<Expr *> arguments{text, DeclRefExpr::Create(sema.Context, {}, {}, function, false,
-                                                            attribute.getLoc(), function->getType(),
-                                                            VK_LValue, nullptr, nullptr,
-                                                            NOUR_Unevaluated)};
+    SmallVector<Expr *> arguments{text, referTo(sema, *function, attribute.getLoc())};
     for (const annotate::OpSyntax::Size &size : syntax->sizes)
       arguments.push_back(buildSize(sema, {text}, size));
     if (is_contained(arguments, nullptr))
@@ -151,6 +155,51 @@ public:
 
 const ParsedAttrInfoRegistry::Add<OpAttribute> registration("tessera_op",
                                                             "Names a function for rules");
+
+class FactAttribute : public ParsedAttrInfo {
+public:
+  FactAttribute() {
+    // The last two are older names of the one before.
+    for (const char *name : {"tessera_guarantees", "tessera_assumes", "tessera_preserves",
+                             "tessera_unchanged", "tessera_readonly", "tessera_keeps"})
+      for (auto syntax : {ParsedAttr::AS_GNU, ParsedAttr::AS_CXX11, ParsedAttr::AS_C23})
+        spellings.push_back({syntax, name});
+    Spellings = spellings;
+    OptArgs = 15;
+  }
+
+  AttrHandling handleDeclAttribute(Sema &sema, Decl *declaration,
+                                   const ParsedAttr &attribute) const override {
+    StringRef name = attribute.getAttrName()->getName().trim('_');
+    auto *function = dyn_cast<FunctionDecl>(declaration);
+    SmallVector<Expr *> arguments;
+    for (unsigned index = 0; index < attribute.getNumArgs(); ++index) {
+      auto *text =
+          attribute.isArgExpr(index)
+              ? dyn_cast<StringLiteral>(attribute.getArgAsExpr(index)->IgnoreParenImpCasts())
+              : nullptr;
+      arguments.push_back(text && text->getCharByteWidth() == 1 ? text : nullptr);
+    }
+    if (!function || isa<CXXConstructorDecl, CXXDestructorDecl, CXXDeductionGuideDecl>(function) ||
+        function->isVariadic() || !function->getType()->getAs<FunctionProtoType>()) {
+      error(sema, attribute.getLoc(),
+            "'" + name + "' applies only to a function that could be an op");
+    } else if (arguments.empty() || is_contained(arguments, nullptr)) {
+      error(sema, attribute.getLoc(), "'" + name + "' takes strings");
+    } else {
+      arguments.push_back(referTo(sema, *function, attribute.getLoc()));
+      store(sema, name, arguments);
+      return AttributeApplied;
+    }
+    return AttributeNotApplied;
+  }
+
+private:
+  SmallVector<Spelling> spellings;
+};
+
+const ParsedAttrInfoRegistry::Add<FactAttribute> factRegistration("tessera_guarantees",
+                                                                  "States facts for rules");
 
 class NoRewriteAttribute : public ParsedAttrInfo {
 public:
@@ -313,12 +362,19 @@ void addRulePragmas(CompilerInstance &compiler) {
 
 Annotations collectAnnotations(Sema &sema) {
   Annotations annotations;
+  std::vector<Claim> claims;
   llvm::DenseMap<FileID, SmallVector<StringRef, 0>> variables;
   for (const AnnotateAttr *entry : entriesOf(sema)) {
     ArrayRef<Expr *> arguments(entry->args_begin(), entry->args_end());
     Quoted source{cast<StringLiteral>(arguments[0])};
     FileID file = sema.SourceMgr.getDecomposedExpansionLoc(source.literal->getBeginLoc()).first;
-    if (entry->getAnnotation() == variablesTag)
+    if (entry->getAnnotation().starts_with("tessera_"))
+      claims.push_back({entry->getAnnotation(),
+                        cast<FunctionDecl>(cast<DeclRefExpr>(arguments.back())->getDecl()),
+                        llvm::map_to_vector(arguments.drop_back(), [](Expr *text) {
+                          return Quoted{cast<StringLiteral>(text)};
+                        })});
+    else if (entry->getAnnotation() == variablesTag)
       llvm::SplitString(source.text(), variables[file], ", ");
     else if (entry->getAnnotation() == ruleTag)
       annotations.rules.push_back(
@@ -331,6 +387,7 @@ Annotations collectAnnotations(Sema &sema) {
                                    entry->getAnnotation() == pureOpTag,
                                    arguments.drop_front(2).vec()});
   }
+  addContracts(sema, claims, annotations.marks);
   return annotations;
 }
 

@@ -21,7 +21,8 @@ struct Quoted {
   clang::SourceLocation locate(const clang::ASTContext &context, unsigned offset) const;
 };
 
-/// One `tessera_op` or `pure_tessera_op`, on a function or on a template's pattern.
+/// One `tessera_op` or `pure_tessera_op`, on a function or on a template's pattern. A function
+/// that only has facts gets one too, with a name that no rule can use.
 struct Mark {
   Quoted source;
   annotate::OpSyntax syntax;
@@ -29,6 +30,7 @@ struct Mark {
   bool pure;
   /// Those inside the string, in their order, then the attribute's further arguments.
   std::vector<clang::Expr *> sizes;
+  annotate::Contract contract;
 };
 
 struct RuleSource {
@@ -37,6 +39,8 @@ struct RuleSource {
   /// The names that its file has declared to be variables, whatever the program makes of them.
   llvm::SmallVector<llvm::StringRef, 0> variables;
   llvm::StringMap<clang::ValueDecl *> globals;
+  /// What `verify` tests: the predicates of those of its facts that have one.
+  std::optional<annotate::Term> factTest;
 };
 
 /// One TESSERA_EXPRESSION: the functions, or the class, that a name stands for in expressions.

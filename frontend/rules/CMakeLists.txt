@@ -1,5 +1,6 @@
 tessera_add_library(TesseraRules FRONTEND PCH Clang SOURCES
   Annotations.cpp
+  Contracts.cpp
   Describer.cpp
   ExpressionRules.cpp
   Expressions.cpp

@@ -208,6 +208,15 @@ int Describer::describe(QualType type) {
     described.fields = lister.take();
     described.alignment = context.getTypeAlignInChars(type).getQuantity();
     described.isSigned = type->isSignedIntegerOrEnumerationType();
+    if (QualType pointee = type->getPointeeType();
+        type->isPointerType() && pointee->isObjectType() && !pointee->isIncompleteType() &&
+        !pointee->isVariablyModifiedType()) {
+      FieldLister behind(context);
+      behind.add(pointee, 0);
+      const CXXRecordDecl *object = pointee->getAsCXXRecordDecl();
+      described.pointsToBytes =
+          !behind.hasPointers && !behind.isOpen && !(object && object->isPolymorphic());
+    }
     if (!isOpen) {
       described.size = context.getTypeSizeInChars(type).getQuantity();
       described.dataSize = type->isRealFloatingType()
@@ -302,12 +311,16 @@ int Describer::describe(const Overload &overload) {
         .symbol = symbolOf(overload.function),
         .pure = overload.pure,
         .isBuiltin = overload.function->getBuiltinID() != 0,
-        .isVariadic = overload.function->isVariadic()};
+        .isVariadic = overload.function->isVariadic(),
+        .contract = overload.mark->contract};
   op.isForeign = !overload.function->isDefined() &&
                  (op.isBuiltin || sema.SourceMgr.isInSystemHeader(
                                       overload.function->getFirstDecl()->getLocation()));
   if (op.symbol.empty() || !describeAbi(overload, op)) {
-    diagnostics.report(Severity::Warning, overload.mark->source.literal->getBeginLoc(),
+    // Who names another's template can't foresee all that it is used with.
+    bool isNamed = !overload.mark->syntax.spelling.empty();
+    diagnostics.report(isNamed ? Severity::Missed : Severity::Warning,
+                       overload.mark->source.literal->getBeginLoc(),
                        "no rule applies to op '" + op.name + "' of type " +
                            quote(sema.Context, overload.function->getType()) +
                            (op.symbol.empty() ? ", since it depends on an unnamed type"

@@ -96,7 +96,7 @@ private:
   /// From the root, which can't be replaced, to the current node.
   std::vector<Stmt **> path;
   /// No rule applies to a right side, so rewriting ends.
-  llvm::SmallPtrSet<const FunctionDecl *, 4> rightSides;
+  llvm::SmallPtrSet<const Expr *, 4> rightSides;
 };
 
 /// Returns the depth of an ancestor that has been replaced, from which the visit must start again.
@@ -122,7 +122,7 @@ std::optional<size_t> ExpressionRules::Rewriter::visit(Stmt *&slot) {
 std::optional<size_t> ExpressionRules::Rewriter::tryRules(CallExpr &call) {
   const Spelling *op = spellings.of(call.getDirectCallee());
   auto candidates = op ? rules.rulesByRoot.find(op->syntax.name) : rules.rulesByRoot.end();
-  if (candidates == rules.rulesByRoot.end() || rightSides.contains(call.getDirectCallee()))
+  if (candidates == rules.rulesByRoot.end() || rightSides.contains(&call))
     return std::nullopt;
   if (!intermediates)
     intermediates.emplace(spellings, function.getBody());
@@ -184,8 +184,8 @@ Expr *ExpressionRules::Rewriter::instantiate(const Term &term, const Match &foun
                                  llvm::map_to_vector(term.operands, [&](const Term &operand) {
                                    return instantiate(operand, found);
                                  }));
-    if (auto *call = dyn_cast_or_null<CallExpr>(value ? core(value) : nullptr))
-      rightSides.insert(call->getDirectCallee());
+    if (value)
+      rightSides.insert(core(value));
     return value;
   }
   const Operand &operand = found.operands.at(term.text);
@@ -215,9 +215,8 @@ Expr *ExpressionRules::Rewriter::rebuild(Stmt &parent, Expr *old, Expr *value) {
     return nullptr;
   *place = value;
   Expr *again = callAgain(build, *call, operands);
-  if (auto *made = dyn_cast_or_null<CallExpr>(again ? core(again) : nullptr);
-      made && rightSides.contains(callee))
-    rightSides.insert(made->getDirectCallee());
+  if (again && rightSides.contains(call))
+    rightSides.insert(core(again));
   return again;
 }
 

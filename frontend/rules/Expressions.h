@@ -16,10 +16,13 @@ struct Typed {
   const Overload *callee = nullptr;
   std::vector<Typed> operands;
   clang::ValueDecl *global = nullptr;
+  std::vector<Typed> preceding;
 
-  /// Visits operands before the term that holds them.
+  /// Visits earlier statements first, and operands before the term that holds them.
   template <typename Visitor>
   void walk(const Visitor &visit) const {
+    for (const Typed &statement : preceding)
+      statement.walk(visit);
     for (const Typed &operand : operands)
       operand.walk(visit);
     visit(*this);

@@ -45,6 +45,8 @@ std::optional<Term> numberOf(const Expr &value, const ASTContext &context) {
 
 template <typename Visitor>
 void edit(Term &term, const Visitor &visit) {
+  for (Term &statement : term.preceding)
+    edit(statement, visit);
   for (Term &operand : term.operands)
     edit(operand, visit);
   visit(term);
@@ -194,7 +196,7 @@ bool Names::resolve(RuleSource &rule) {
                          "'" + term.text + "' " + message);
   };
   auto replace = [](Term &term, const Term &number) {
-    term = {number.kind, number.text, term.offset};
+    term = {number.kind, number.text, term.offset, {}, std::move(term.preceding)};
   };
 
   edit(rule.syntax.left, [&](Term &call) {
@@ -203,7 +205,8 @@ bool Names::resolve(RuleSource &rule) {
         continue;
       std::optional<Meaning> meaning = find(term.text);
       bool isConstant = meaning && meaning->isConstant && couldStandAt(*meaning, call, position);
-      if (isConstant && meaning->number)
+      auto isAbout = [&](const Term &fact) { return fact.operands.front().text == term.text; };
+      if (isConstant && meaning->number && llvm::none_of(rule.syntax.facts, isAbout))
         replace(term, *meaning->number);
       else if (isConstant)
         refuse(Severity::Warning, term,

@@ -20,7 +20,8 @@ QualType asHandle(ASTContext &context, QualType type) {
 bool saysTheSame(const Mark &a, const Mark &b) {
   return a.pure == b.pure && a.syntax.name == b.syntax.name &&
          llvm::equal(a.syntax.entries, b.syntax.entries, [](const auto &x, const auto &y) {
-           return x.marker == y.marker && x.mayAlias == y.mayAlias && x.duty == y.duty;
+           return x.marker == y.marker && x.mayAlias == y.mayAlias && x.duty == y.duty &&
+                  x.isUnchanged == y.isUnchanged;
          });
 }
 

@@ -36,14 +36,20 @@ public:
         rules(annotations.rules), spellings(annotations.spellings), compiled(compiled),
         library(compiled.library), overloads(sema, diagnostics, annotations.marks),
         describer(compilation.compiler, diagnostics, library),
-        synthesiser(sema, describer, library, compilation.options.verify), progress(rules.size()) {}
+        synthesiser(sema, describer, library, compilation.options.verify), progress(rules.size()),
+        verifies(compilation.options.verify) {}
 
   /// The list of used functions grows while this runs.
   void run(const std::vector<FunctionDecl *> &used) {
     library.hasExceptions = sema.getLangOpts().Exceptions;
     Names names(sema, diagnostics, overloads);
     for (auto [rule, state] : llvm::zip(rules, progress)) {
-      library.rules.push_back({rule.source.text().str()});
+      library.rules.push_back({.text = rule.source.text().str(),
+                               .addsStatements = !rule.syntax.right.preceding.empty()});
+      if (rule.syntax.compared)
+        library.rules.back().compared = {*rule.syntax.compared};
+      if (verifies)
+        findPredicates(rule);
       compiled.locations.push_back(rule.source.literal->getBeginLoc());
       // A mark that was refused would come up again as a name that nobody declared.
       RuleChecker checker(sema, overloads, describer, rule);
@@ -99,6 +105,19 @@ private:
               const Twine &prefix = "") {
     diagnostics.report(severity, rule.source.locate(sema.Context, error.offset),
                        prefix + error.message);
+  }
+
+  /// The predicate of `sorted` is the op `is.sorted`.
+  void findPredicates(RuleSource &rule) {
+    for (annotate::Term test : rule.syntax.facts) {
+      test.kind = annotate::Term::Call;
+      test.text = "is." + test.text;
+      if (!overloads.declared(test.text).empty())
+        rule.factTest =
+            rule.factTest
+                ? annotate::Term{annotate::Term::Binary, "&&", test.offset, {*rule.factTest, test}}
+                : test;
+    }
   }
 
   bool compileNewInstances(size_t index) {
@@ -180,6 +199,7 @@ private:
   Describer describer;
   Synthesiser synthesiser;
   std::vector<Progress> progress;
+  const bool verifies;
 };
 
 class Consumer : public SemaConsumer, ASTMutationListener {

@@ -91,6 +91,8 @@ std::optional<std::string> Spellings::whyNot(const RuleSource &rule) const {
   bool isSpelled = true;
   std::optional<std::string> problem;
   auto check = [&](const Term &term) {
+    if (!term.preceding.empty() || !syntax.facts.empty() || syntax.compared)
+      problem = "can have no statements, facts or comparisons";
     if (term.kind == Term::Call)
       isSpelled &= has(term.text);
     else if (term.kind != Term::Variable)

@@ -82,6 +82,8 @@ public:
     if (Expr *constant = build.constant(term))
       return constant;
     if (term.term->kind == Term::Variable) {
+      if (VarDecl *named = bindings.lookup(term.term->text))
+        return build.reference(named);
       auto variable = typed->variables.find(term.term->text);
       Expr *held = object(hasOutput() + (variable - typed->variables.begin()));
       return variable->second.isMoved && mayMove ? build.moved(held) : held;
@@ -109,6 +111,27 @@ public:
     };
     Expr *filled = fill(term, place);
     return build.dereference(build.binary(BO_Comma, filled, build.addressOf(place())));
+  }
+
+  /// Adds the statements that come before the term.
+  void runPreceding(const Typed &term) {
+    for (const Typed &statement : term.preceding) {
+      runPreceding(statement);
+      const std::string &name = statement.term->binding;
+      Expr *effect = nullptr;
+      if (name.empty()) {
+        effect = value(statement);
+      } else if (statement.callee->output()) {
+        VarDecl *named = bindings[name] = declare(statement.type, nullptr);
+        effect = fill(statement, [&] { return build.reference(named); });
+      } else if (Expr *initial = value(statement)) {
+        VarDecl *named = declare(statement.type, initial);
+        bindings[name] = named;
+        continue;
+      }
+      statements.push_back(effect ? sema.ActOnExprStmt(effect, false).get() : nullptr);
+      isBroken |= !statements.back();
+    }
   }
 
   /// An expression that leaves the term's value in the place.
@@ -224,6 +247,7 @@ private:
   FunctionDecl *declaration;
   std::optional<Sema::SynthesizedFunctionScope> scope;
   SmallVector<Stmt *> statements;
+  llvm::StringMap<VarDecl *> bindings;
   bool isBroken = false;
 };
 
@@ -241,6 +265,8 @@ bool Synthesiser::describePattern(const TypedRule &typed, Instance &instance) {
       isDescribed &= node.index != none;
       node.operands.assign(pending.end() - value.operands.size(), pending.end());
       pending.pop_back_n(value.operands.size());
+      if (!value.preceding.empty())
+        node.preceding = int(pending.pop_back_val());
     } else if (value.term->isLiteral()) {
       node = *literalNode(sema.Context, *value.term, value.type);
     } else {
@@ -261,9 +287,17 @@ std::string Synthesiser::compileSide(Expressions &build, const TypedRule &typed,
   QualType result = typed.left.callee->output() ? sema.Context.VoidTy : typed.left.type;
   Function function(build, describer, nextName(isLeft ? "left" : "right"), result, &typed);
   function.rebuildsLeftSide = isLeft;
+  function.runPreceding(side);
   Expr *body = typed.left.callee->output() ? function.fill(side, [&] { return function.object(0); })
                                            : function.value(side);
   return function.finish(result->isScalarType() ? build.convert(body, result) : body);
+}
+
+std::string Synthesiser::compileTest(Expressions &build, const TypedRule &typed,
+                                     const Typed &test) {
+  Function function(build, describer, nextName("condition"), sema.Context.BoolTy, &typed);
+  function.mayMove = false;
+  return function.finish(build.convert(function.value(test), sema.Context.BoolTy));
 }
 
 /// A variable that a removed call would have constructed may still be assigned to later.
@@ -288,7 +322,7 @@ void Synthesiser::compileCheck(Expressions &build, const TypedRule &typed, Insta
             callee->pure && (!callee->output() || (build.canDeclare(value.type, describer) &&
                                                    build.canAssign(value.type, describer)));
     });
-  if (!canRunTwice)
+  if (!canRunTwice || type->isVoidType())
     return;
 
   auto callMember = [&](Expr *object, StringRef name) {
@@ -323,6 +357,7 @@ void Synthesiser::compileCheck(Expressions &build, const TypedRule &typed, Insta
   Function function(build, describer, nextName("check"), context.IntTy, &typed);
   SmallVector<Expr *> arguments, results;
   for (const Typed *side : {&typed.left, &typed.right}) {
+    function.runPreceding(*side);
     Expr *value = function.value(*side);
     if (!value)
       return;
@@ -351,6 +386,10 @@ std::optional<Instance> Synthesiser::compile(const RuleSource &rule, const Typed
   if (!describePattern(typed, instance))
     return std::nullopt;
 
+  for (const Term &fact : rule.syntax.facts)
+    instance.facts.push_back({fact.text, int(typed.variables.find(fact.operands.front().text) -
+                                             typed.variables.begin())});
+
   // The rule has been checked, and Clang's warnings would speak of code that nobody wrote.
   DiagnosticsEngine &engine = sema.getDiagnostics();
   llvm::scope_exit restore(
@@ -362,10 +401,7 @@ std::optional<Instance> Synthesiser::compile(const RuleSource &rule, const Typed
   if (instance.right.empty())
     return std::nullopt;
   if (typed.condition) {
-    Function function(build, describer, nextName("condition"), sema.Context.BoolTy, &typed);
-    function.mayMove = false;
-    instance.condition =
-        function.finish(build.convert(function.value(*typed.condition), sema.Context.BoolTy));
+    instance.condition = compileTest(build, typed, *typed.condition);
     if (instance.condition.empty())
       return std::nullopt;
   }
@@ -374,10 +410,13 @@ std::optional<Instance> Synthesiser::compile(const RuleSource &rule, const Typed
       }))
     instance.left = compileSide(build, typed, typed.left);
   typed.left.walk([&](const Typed &value) {
-    if (&value != &typed.left && value.callee && !value.callee->output())
+    if (&value != &typed.left && value.callee && !value.callee->output() &&
+        !value.type->isVoidType())
       compileBlank(build, value.type);
   });
-  if (verifies)
+  if (typed.factTest)
+    instance.factCheck = compileTest(build, typed, *typed.factTest);
+  if (verifies && !rule.syntax.compared)
     compileCheck(build, typed, instance);
   return instance;
 }

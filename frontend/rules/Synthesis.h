@@ -20,6 +20,7 @@ private:
   std::string nextName(llvm::StringRef part);
   bool describePattern(const TypedRule &typed, annotate::Instance &instance);
   std::string compileSide(Expressions &build, const TypedRule &typed, const Typed &side);
+  std::string compileTest(Expressions &build, const TypedRule &typed, const Typed &test);
   void compileBlank(Expressions &build, clang::QualType type);
   void compileCheck(Expressions &build, const TypedRule &typed, annotate::Instance &instance);
 

@@ -142,7 +142,14 @@ std::vector<Typed> RuleChecker::typePattern(const Term &call) {
     }
     llvm::append_range(all, partial);
   }
-  return all;
+  if (call.preceding.empty())
+    return all;
+  std::vector<Typed> sequences;
+  for (const Typed &before : typePattern(call.preceding.front()))
+    for (const Typed &last : all)
+      if (sequences.size() < maxTypings)
+        sequences.emplace_back(last).preceding = {before};
+  return sequences;
 }
 
 bool RuleChecker::bindVariables(TypedRule &typed) {
@@ -220,7 +227,8 @@ std::optional<Typed> RuleChecker::typeValue(const Term &term, const TypedRule &t
       return std::nullopt;
     }
   } else if (term.kind == Term::Variable)
-    value.type = typed.variables.lookup(term.text).type;
+    value.type = typed.bindings.contains(term.text) ? typed.bindings.at(term.text)
+                                                    : typed.variables.lookup(term.text).type;
   else if (term.isLiteral() && !wanted.isNull() && wanted->isRealFloatingType())
     value.type = wanted;
   else if (term.kind == Term::Float)
@@ -230,6 +238,27 @@ std::optional<Typed> RuleChecker::typeValue(const Term &term, const TypedRule &t
   else if (!(term.kind == Term::Call ? typeCall(value, typed, wanted)
                                      : typeOperation(value, typed)))
     return std::nullopt;
+  return value;
+}
+
+std::optional<Typed> RuleChecker::typeStatements(const Term &last, TypedRule &typed,
+                                                 QualType wanted) {
+  std::optional<Typed> before;
+  if (!last.preceding.empty()) {
+    before = typeStatements(last.preceding.front(), typed, {});
+    if (!before || !checkOutputs(*before, typed, false))
+      return std::nullopt;
+  }
+  std::optional<Typed> value = typeValue(last, typed, wanted);
+  if (value && before)
+    value->preceding = {std::move(*before)};
+  if (!value || last.binding.empty())
+    return value;
+  if (value->type->isVoidType()) {
+    fail(last, "'" + last.text + "' has no value to name");
+    return std::nullopt;
+  }
+  typed.bindings[last.binding] = value->type;
   return value;
 }
 
@@ -354,6 +383,9 @@ bool RuleChecker::checkOutputs(const Typed &value, TypedRule &typed, bool fillsO
   std::string type = quote(build.context, value.type);
   auto canAssign = [&] { return build.canAssign(value.type, describer); };
   auto constrain = [&](const Term &term, annotate::Variable::Placement placement) {
+    if (typed.bindings.contains(term.text))
+      return placement != annotate::Variable::InOutput ||
+             fail(term, type + " can't be copied to the output");
     auto &current = typed.variables.find(term.text)->second.placement;
     if (current != annotate::Variable::Anywhere && current != placement)
       return fail(term, "'" + term.text + "' is changed in place, so it can't be used again");
@@ -410,6 +442,12 @@ bool RuleChecker::typeTheRest(TypedRule &typed) {
       return false;
   }
 
+  // A predicate that does not fit these types leaves its fact unchecked.
+  if (rule.factTest) {
+    typed.factTest = typeValue(*rule.factTest, typed, {});
+    error.reset();
+  }
+
   // What can't be copied was moved into the left side, and can be moved on.
   typed.left.walk([&](const Typed &call) {
     if (call.callee)
@@ -423,7 +461,7 @@ bool RuleChecker::typeTheRest(TypedRule &typed) {
 
   QualType wanted = typed.left.type;
   std::optional<Typed> right =
-      typeValue(syntax.right, typed, wanted->isVoidType() ? QualType() : wanted);
+      typeStatements(syntax.right, typed, wanted->isVoidType() ? QualType() : wanted);
   if (!right)
     return false;
   typed.right = std::move(*right);

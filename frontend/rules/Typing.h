@@ -23,7 +23,8 @@ struct TypedRule {
   Typed left;
   llvm::MapVector<llvm::StringRef, Variable> variables;
   Typed right;
-  std::optional<Typed> condition;
+  llvm::StringMap<clang::QualType> bindings; // the values that its statements name
+  std::optional<Typed> condition, factTest;
 };
 
 class RuleChecker {
@@ -50,6 +51,8 @@ private:
 
   std::optional<Typed> typeValue(const annotate::Term &term, const TypedRule &typed,
                                  clang::QualType wanted);
+  std::optional<Typed> typeStatements(const annotate::Term &last, TypedRule &typed,
+                                      clang::QualType wanted);
   bool typeOperation(Typed &operation, const TypedRule &typed);
   bool typeCall(Typed &call, const TypedRule &typed, clang::QualType wanted);
   const Overload *tryCall(const Overload &candidate, const Typed &call, const TypedRule &typed,

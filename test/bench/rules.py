@@ -6,6 +6,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -16,11 +17,18 @@ EIGEN = ["-isystem", "/usr/include/eigen3"]
 
 # For each file, its flags and its runs: a name, and the arguments for a number of repeats, of
 # which the fast builds get the first count and the plain build the second.
+SOLVES = [(3, 200000, 100000), (100, 300, 100), (1000, 1, 1)]
+CHAINS = [(3, 500000, 300000), (100, 10000, 200), (1000, 100, 1)]
 RUNS = {
     "eigen.cpp": (EIGEN, [
         ("Eigen: double inverse", "inverse {}", 40000, 200),
         ("Eigen: inverse to solve", "solve {}", 1000, 300),
         ("Eigen: matrix chain", "chain {}", 20000, 300),
+    ]),
+    "eigen_native.cpp": (EIGEN, [
+        (f"Eigen itself: {task}, {size}", f"{task} {{}} {size}", fast, slow)
+        for task, counts in [("solve", SOLVES), ("named", SOLVES), ("chain", CHAINS)]
+        for size, fast, slow in counts
     ]),
     "gmp.c": (["-lgmp"], [("GMP: power and modulus", "{}", 20000, 100)]),
     "libm.c": (["-lm"], [("libm: cosine of atan2", "{}", 40000, 3000)]),
@@ -47,11 +55,16 @@ def compiler(source):
     return [*driver, f"-I{BUILD / 'include'}", source]
 
 
+def with_rules(name):
+    forced = ["-include", "tessera/rules/eigen_inexact.h"]
+    return PLUGIN + (forced if name == "eigen_native.cpp" else [])
+
+
 def time_example(name, scratch):
     flags, runs = RUNS[name]
     # The stencil compiler is no part of the rule's gain, so the rewriting by hand gets it too.
     by_hand = ["-DBY_HAND", *(PLUGIN if name == "stencil.cpp" else [])]
-    builds = {scratch / "plain": [], scratch / "rules": PLUGIN, scratch / "hand": by_hand}
+    builds = {scratch / "plain": [], scratch / "rules": with_rules(name), scratch / "hand": by_hand}
     for program, extra in builds.items():
         seconds([*compiler(EXAMPLES / name), "-O2", "-DNDEBUG", *flags, *extra, "-o", program])
     for title, arguments, fast, slow in runs:
@@ -66,11 +79,11 @@ def time_example(name, scratch):
 
 
 def time_compilation(scratch):
-    for level in ["-O0", "-O2"]:
-        plain = [*compiler(EXAMPLES / "eigen.cpp"), level, *EIGEN, "-c", "-o", scratch / "a.o"]
-        without, with_rules = best_of([plain, plain + PLUGIN], 2)
-        print(f"compiling eigen.cpp at {level}: {with_rules:.2f} s, "
-              f"{with_rules / without:.2f} of the plain time", flush=True)
+    for name, level in product(["eigen.cpp", "eigen_native.cpp"], ["-O0", "-O2"]):
+        plain = [*compiler(EXAMPLES / name), level, *EIGEN, "-c", "-o", scratch / "a.o"]
+        without, ours = best_of([plain, plain + with_rules(name)], 2)
+        print(f"compiling {name} at {level}: {ours:.2f} s, "
+              f"{ours / without:.2f} of the plain time", flush=True)
 
 
 def many_calls(count):

@@ -21,7 +21,8 @@ class Trial:
 
     @staticmethod
     def source(programs):
-        return "\n".join(['#include "algebra.h"', *(x for p in programs for x in p.lines()), ""])
+        lines = (line for program in programs for line in program.lines())
+        return "\n".join(['#include "expressions.h"', *lines, ""])
 
     def build_and_run(self, name, flags, fault):
         build = run(["prlimit", f"--cpu={COMPILE_SECONDS}", "clang++-22", "-std=c++20", "-w",

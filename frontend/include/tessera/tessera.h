@@ -33,6 +33,12 @@
 /* In the rules that follow in this file, these names are variables even if the program has
  * constants of the same names: TESSERA_VARIABLES("x, n") */
 #define TESSERA_VARIABLES(names) TESSERA_PRAGMA_(tessera variables names)
+/* Before a function: what is true after it, on entry to it, of its output if of these inputs, and
+ * still of these parameters. TESSERA_GUARANTEES("sorted(v)") */
+#define TESSERA_GUARANTEES(...) __attribute__((tessera_guarantees(__VA_ARGS__)))
+#define TESSERA_ASSUMES(...) __attribute__((tessera_assumes(__VA_ARGS__)))
+#define TESSERA_PRESERVES(...) __attribute__((tessera_preserves(__VA_ARGS__)))
+#define TESSERA_UNCHANGED(...) __attribute__((tessera_unchanged(__VA_ARGS__)))
 /* Before a function: no rule fires in it. */
 #define TESSERA_NO_REWRITE __attribute__((tessera_no_rewrite))
 
@@ -47,6 +53,10 @@
 #define TESSERA_EXPRESSION(text)
 #define TESSERA_RULE(text)
 #define TESSERA_VARIABLES(names)
+#define TESSERA_GUARANTEES(...)
+#define TESSERA_ASSUMES(...)
+#define TESSERA_PRESERVES(...)
+#define TESSERA_UNCHANGED(...)
 #define TESSERA_NO_REWRITE
 
 #endif

@@ -59,6 +59,10 @@ int main() {
   double distance = v.transpose() * a.inverse() * v; // expected-remark {{-> la.chain(a, b, c)}}
   check(MatrixXd::Constant(1, 1, distance), mul(v.transpose(), solution));
 
+  // Eigen stores this product by rows, and a program can see that.
+  double second = (a * a * a.transpose()).eval().data()[1]; // expected-remark {{-> la.chain}}
+  check(MatrixXd::Constant(1, 1, second), mul(mul(a, a), a.transpose()).block(0, 1, 1, 1));
+
   // The inverse is of the operand as it was.
   MatrixXd changing = a;
   MatrixXd named = changing.inverse();
@@ -84,6 +88,6 @@ int main() {
   Eigen::Vector2d pair(1, 2);
   pair = small.inverse() * pair; // expected-remark {{its condition is false for these types}}
 
-  // CHECK: 14 agree, 0 differ; {{[5-9]|1[0-4]}} in other bits
+  // CHECK: 15 agree, 0 differ; {{[5-9]|1[0-5]}} in other bits
   std::printf("%d agree, %d differ; %d in other bits\n", agreeing, differing, inOtherBits);
 }

@@ -61,3 +61,18 @@ double insideTry(double x, int n) {
     return 0;
   }
 }
+
+Mat branches(const Mat &a, const Mat &b, bool first) {
+  Mat once = first ? inv(a) : inv(b);
+  return inv(once); // expected-remark {{no one call of 'm.inv' makes the operand on every path}}
+}
+
+static Mat looping(Mat x) {
+  for (double &cell : x.v)
+    cell += 1;
+  return inv(x);
+}
+Mat hidden(const Mat &x) {
+  Mat once = looping(x); // expected-note {{because of this}}
+  return inv(once);      // expected-remark {{called in a function that rules don't look into}}
+}

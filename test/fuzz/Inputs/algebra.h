@@ -127,9 +127,22 @@ struct Base {
 struct Derived : Base { using Base::Base; unsigned size() const override { return 100 * n; } };
 TESSERA_PURE_OP("f.size(x)") inline unsigned sizeOfCopy(Base x) { return count(), x.size(); }
 TESSERA_PURE_OP("f.sizeOf(x: byref)") inline unsigned sizeOf(const Base &x) { return count(), x.size(); }
+// The right side of the rule on `level` is wrong unless the fact is true.
+template <typename T> TESSERA_GUARANTEES("level(x)") void flatten(T &x) { x.v[1] = x.v[0]; }
+template <typename T> TESSERA_PRESERVES("level", "x") void grow(T &x) { ++x.v[0], ++x.v[1]; }
+template <typename T> TESSERA_UNCHANGED("x") void tweak(T &x) { ++x.v[2]; }
+OP("f.second(x: byref)") unsigned second(const T &x) noexcept { return count(), count(), x.v[1]; }
+
+// Statements on a buffer.
+TESSERA_OP("f.times") inline void times(unsigned *p, unsigned k) { count(), *p *= k; }
+TESSERA_OP("f.plus") inline void plus(unsigned *p, unsigned k) { count(), *p += k; }
+TESSERA_OP("f.affine") inline void affine(unsigned *p, unsigned a, unsigned b) { count(), *p = *p * a + b; }
 TESSERA_PURE_OP("f.twice(k)") inline unsigned twice(unsigned k) { return count(), 2 * k; }
 // clang-format on
 
+TESSERA_RULE("if level(x), f.second(x) -> f.head(x)")
+TESSERA_RULE("if a != 2, f.times(p, a); f.plus(p, b) -> f.affine(p, a, b)")
+TESSERA_RULE("f.affine(p, a, 0) -> t = f.twice(a); f.times(p, t - a)")
 TESSERA_RULE("f.peek(f.picky(x)) -> f.pickyHead(x)")
 TESSERA_RULE("f.step(f.step(x, a), b) -> f.step(x, a + b)")
 TESSERA_RULE("f.read(f.flip(x)) -> -f.read(x)")

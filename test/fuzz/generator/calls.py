@@ -121,6 +121,51 @@ class Writer:
             f"{rng.choice(['Base', 'Derived'])} {whole}(k + 1); {copy} "
             f"show(twice({rng.choice(['sizeOf', 'sizeOfCopy'])}({rng.choice([whole, part])})));")
 
+    def facts(self):
+        rng, x = self.rng, self.object()
+        for _ in range(rng.randint(1, 4)):
+            other = rng.choice([x, x, self.object()])
+            self.lines.append(rng.choice([
+                f"flatten({x});", f"flatten({other});", f"grow({other});", f"tweak({other});",
+                f"if (k % 2) flatten({x});", self.obstacle(), f"disturb({other});",
+                f"{x} = {rng.choice(self.objects)};",
+                f"for (int i = 0; i < 2; ++i) {{ show(second({x})); {self.obstacle()} }}"]))
+        self.lines.append(f"show(second({x}));")
+
+    def sequence(self):
+        rng = self.rng
+        first = rng.choice(self.pointers)
+        then = rng.choice([first, first, rng.choice(self.pointers)])
+        self.lines.append(
+            f"{rng.choice(['', '', 'if (k % 2) '])}times({first}, {self.number()}); "
+            f"{rng.choice(['', self.obstacle()])} {rng.choice(['', '', 'if (k > 1) '])}"
+            f"plus({then}, {rng.choice(['0', 'k', f'*{first}'])});")
+
+    def expressions(self):
+        rng, names = self.rng, []
+
+        def expression(depth):
+            if not depth or rng.random() < 0.25:
+                return rng.choice([names[-1], rng.choice(names), "et::Value(k)"])
+            return rng.choice([f"-({expression(depth - 1)})",
+                               f"({expression(depth - 1)} + {expression(depth - 1)})"])
+
+        names.append(self.fresh())
+        lines = [f"et::Value {names[0]}(k + 1);"]
+        for _ in range(rng.randint(2, 5)):
+            old, new, value = rng.choice(names), self.fresh(), expression(3)
+            lines.append(rng.choice([
+                f"et::Value {new} = -({expression(1)});", f"et::Value {new} = -{old};",
+                f"et::Value {new}{{{value}}};", f"{old} = {value};", f"{old} += {value};",
+                f"show(({value}).total());", f"show({old}.length());", f"{old}.cells.v[1] += 3;",
+                f"for (unsigned i = 0; i < k; ++i) show(({value}).total());",
+                f"show([&] {{ return et::Value({value}); }}().total());",
+                f"show(k % 2 ? ({value}).total() : 0);",
+                f"{{ const et::Value &kept = {value}; show(kept.total()); }}"]))
+            if lines[-1].startswith("et::Value"):
+                names.append(new)
+        self.lines.append(" ".join(lines) + f" show(({names[0]} + {names[-1]}).total());")
+
     def block(self, count, depth=0):
         rng, add = self.rng, self.lines.append
 
@@ -136,6 +181,9 @@ class Writer:
             (3, self.throwing),
             (3, self.viewing),
             (1, self.slicing),
+            (3, self.facts),
+            (3, self.sequence),
+            (3, self.expressions),
             (2, lambda: self.declare("T ", self.object(), self.objects)),
             # Pointers follow the memory that a move hands on, so its new owner must outlive them.
             (0 if depth else 2,

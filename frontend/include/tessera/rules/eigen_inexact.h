@@ -48,22 +48,23 @@ typename A::PlainObject inverse(const Eigen::MatrixBase<A> &a) {
 }
 template <typename A, typename B>
 detail::Result<A, B> product(const Eigen::MatrixBase<A> &a, const Eigen::MatrixBase<B> &b) {
-  return typename detail::ProductOf<A, B>::Type(a * b);
+  return detail::Plain<A, B>(a * b);
 }
 template <typename A, typename B>
 detail::Result<A, B> apply(const Eigen::MatrixBase<A> &a, const Eigen::MatrixBase<B> &v) {
   return product(a, v);
 }
 template <typename A, typename B>
-detail::Result<A, B> solve(const Eigen::MatrixBase<A> &a, const Eigen::MatrixBase<B> &b) {
-  return detail::solveLeft<typename detail::ProductOf<A, B>::Type>(a.derived(), b.derived());
+detail::Result<Eigen::Inverse<A>, B> solve(const Eigen::MatrixBase<A> &a,
+                                           const Eigen::MatrixBase<B> &b) {
+  return detail::solveLeft<detail::Plain<Eigen::Inverse<A>, B>>(a.derived(), b.derived());
 }
 
 namespace detail {
 
 template <typename B, typename A>
-Result<B, A> divide(const Eigen::MatrixBase<B> &b, const Eigen::MatrixBase<A> &a) {
-  return solveRight<typename ProductOf<B, A>::Type>(b.derived(), a.derived());
+Result<B, Eigen::Inverse<A>> divide(const Eigen::MatrixBase<B> &b, const Eigen::MatrixBase<A> &a) {
+  return solveRight<Plain<B, Eigen::Inverse<A>>>(b.derived(), a.derived());
 }
 template <typename A>
 typename A::PlainObject value(const Eigen::MatrixBase<A> &a) {

@@ -23,19 +23,27 @@ constexpr bool all(bool first, Rest... rest) {
 }
 
 /// A matrix with the rows of A and the columns of B. It is on the heap if the stack might not do.
-template <typename A, typename B>
+template <typename A, typename B,
+          bool IsRowMajor = A::MaxRowsAtCompileTime == 1 && B::MaxColsAtCompileTime != 1>
 struct ProductOf {
   static constexpr int maxRows = A::MaxRowsAtCompileTime, maxCols = B::MaxColsAtCompileTime;
   static constexpr bool isLarge = maxRows > 1 && maxCols > 1 &&
                                   sizeof(typename A::Scalar) * maxRows *maxCols
                                       > EIGEN_STACK_ALLOCATION_LIMIT;
-  static constexpr int order = maxRows == 1 && maxCols != 1 ? Eigen::RowMajor : Eigen::ColMajor;
-  using Type =
-      typename std::conditional<isLarge,
-                                Eigen::Matrix<typename A::Scalar, Eigen::Dynamic, Eigen::Dynamic>,
-                                Eigen::Matrix<typename A::Scalar, A::RowsAtCompileTime,
-                                              B::ColsAtCompileTime, order, maxRows, maxCols>>::type;
+  static constexpr int order = IsRowMajor ? Eigen::RowMajor : Eigen::ColMajor;
+  using Type = typename std::conditional<
+      isLarge, Eigen::Matrix<typename A::Scalar, Eigen::Dynamic, Eigen::Dynamic, order>,
+      Eigen::Matrix<typename A::Scalar, A::RowsAtCompileTime, B::ColsAtCompileTime, order, maxRows,
+                    maxCols>>::type;
 };
+
+/// The value of a product as it was written, in the storage order that Eigen would give it.
+template <typename Whole, typename... Rest>
+struct Written : ProductOf<Whole, Whole, bool(Whole::IsRowMajor)> {};
+template <typename A, typename B, typename... Rest>
+struct Written<A, B, Rest...> : Written<Eigen::Product<A, B>, Rest...> {};
+template <typename... Factors>
+using Plain = typename Written<Factors...>::Type;
 
 /// Eigen's product of a row and a column converts to a number, and so must its replacement.
 template <typename Matrix>
@@ -43,9 +51,9 @@ struct Number : Matrix {
   Number(const Matrix &value) : Matrix(value) {}
   operator typename Matrix::Scalar() const { return this->coeff(0, 0); }
 };
-template <typename A, typename B, typename Matrix = typename ProductOf<A, B>::Type>
-using Result =
-    typename std::conditional<Matrix::SizeAtCompileTime == 1, Number<Matrix>, Matrix>::type;
+template <typename... Factors>
+using Result = typename std::conditional<Plain<Factors...>::SizeAtCompileTime == 1,
+                                         Number<Plain<Factors...>>, Plain<Factors...>>::type;
 
 template <typename First, typename... Rest>
 struct AreFloating
@@ -128,14 +136,24 @@ class Chain {
   template <int I>
   using Factor = typename std::tuple_element<I, std::tuple<Factors...>>::type;
   template <int I, int J>
-  using Part = typename ProductOf<Factor<I>, Factor<J>>::Type;
+  using Part = typename std::conditional<J - I == count - 1, Plain<Factors...>,
+                                         typename ProductOf<Factor<I>, Factor<J>>::Type>::type;
 
 public:
-  using Value = Result<Factor<0>, Factor<count - 1>>;
+  using Value = Result<Factors...>;
 
   /// Counts multiplications. Of equal orders, the one as written wins.
   explicit Chain(const Factors &...all) : factors(all...) {
     const double sizes[] = {double(std::get<0>(factors).rows()), double(all.cols())...};
+    // A long chain of tiny matrices takes less time than finding its order.
+    double asWritten = 0;
+    for (int j = 1; j < count; ++j) {
+      splits[0][j] = j - 1;
+      asWritten += sizes[0] * sizes[j] * sizes[j + 1];
+    }
+    if (count > 3 && asWritten < 100 * count)
+      return;
+
     const bool isSolved[] = {IsSolved<Factors>::value...};
     double costs[count][count] = {};
     for (int length = 1; length < count; ++length)
