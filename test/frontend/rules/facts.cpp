@@ -68,7 +68,8 @@ CASE(ended) {
 
 // CHECK-NEXT: preserved: 4 -> 2
 CASE(preserved) {
-  List x = ascending(), other{{9, 0, 0}}, y;
+  List x{{9, 4, 6}}, other{{9, 0, 0}}, y;
+  sort(x);
   show(least(sum(x, x))), show(least(sum(x, other)));
   copy(&x, &y), show(least(y));
   copy(&other, &y), show(least(y));

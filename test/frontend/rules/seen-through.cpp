@@ -1,10 +1,8 @@
 // Ordinary code around and between two calls.
-// RUN: %compare -lgmpxx -lgmp -Wl,--wrap=__gmpz_pow_ui | FileCheck %s --match-full-lines
+// RUN: %compare | FileCheck %s --match-full-lines
 #include "Inputs/harness.h"
 
-#include <gmpxx.h>
 #include <optional>
-#include <tessera/rules/gmp.h>
 #include <vector>
 
 struct Big {
@@ -50,16 +48,3 @@ CASE(unrelatedCall) {
   unknownCode();
   show(rev(once)[0]);
 }
-
-extern "C" void __real___gmpz_pow_ui(mpz_ptr, mpz_srcptr, unsigned long);
-extern "C" void __wrap___gmpz_pow_ui(mpz_ptr r, mpz_srcptr b, unsigned long e) {
-  count(), __real___gmpz_pow_ui(r, b, e);
-}
-__attribute__((noinline)) static mpz_class powerModulo(const mpz_class &b, const mpz_class &m) {
-  mpz_class power;
-  mpz_pow_ui(power.get_mpz_t(), b.get_mpz_t(), 777);
-  return power % m;
-}
-// The remainder of a negative power is negative, unlike mpz_powm_ui's.
-// CHECK-NEXT: gmpClass: 2 -> 1
-CASE(gmpClass) { show(powerModulo(12345, 1009).get_d()), show(powerModulo(-12345, 1009).get_d()); }

@@ -113,7 +113,16 @@ If<!IsSolved<A>::value && IsSolved<B>::value, R> multiply(const A &a, const B &b
   return solveRight<R>(a, b.nestedExpression());
 }
 template <typename R, typename A, typename B>
-If<!IsSolved<A>::value && !IsSolved<B>::value, R> multiply(const A &a, const B &b) {
+If<!IsSolved<A>::value && !IsSolved<B>::value && !R::IsVectorAtCompileTime, R>
+multiply(const A &a, const B &b) {
+  return a * b;
+}
+/// Eigen has a short way for a tiny product of matrices, but not for one with a vector.
+template <typename R, typename A, typename B>
+If<!IsSolved<A>::value && !IsSolved<B>::value && R::IsVectorAtCompileTime, R> multiply(const A &a,
+                                                                                       const B &b) {
+  if (a.rows() + a.cols() + b.cols() < 12)
+    return a.lazyProduct(b);
   return a * b;
 }
 
@@ -145,25 +154,30 @@ public:
   /// Counts multiplications. Of equal orders, the one as written wins.
   explicit Chain(const Factors &...all) : factors(all...) {
     const double sizes[] = {double(std::get<0>(factors).rows()), double(all.cols())...};
-    // A long chain of tiny matrices takes less time than finding its order.
+    const bool isSolved[] = {IsSolved<Factors>::value...};
+    auto lastProduct = [&](int i, int k, int j) {
+      double rows = sizes[i], depth = sizes[k + 1], cols = sizes[j + 1];
+      int inverses =
+          (k == i && isSolved[i] && cols > depth) + (k + 1 == j && isSolved[j] && rows > depth);
+      return depth * (inverses ? rows * cols + inverses * depth * depth : rows * cols);
+    };
+
+    // For tiny matrices the general search would take as long as a product.
     double asWritten = 0;
     for (int j = 1; j < count; ++j) {
       splits[0][j] = j - 1;
-      asWritten += sizes[0] * sizes[j] * sizes[j + 1];
+      asWritten += lastProduct(0, j - 1, j);
     }
-    if (count > 3 && asWritten < 100 * count)
+    if (count == 3 && lastProduct(1, 1, 2) + lastProduct(0, 0, 2) < asWritten)
+      splits[0][2] = 0;
+    if (count == 3 || asWritten < 100 * count)
       return;
 
-    const bool isSolved[] = {IsSolved<Factors>::value...};
     double costs[count][count] = {};
     for (int length = 1; length < count; ++length)
       for (int i = 0, j = length; j < count; ++i, ++j)
         for (int k = j - 1; k >= i; --k) {
-          double rows = sizes[i], depth = sizes[k + 1], cols = sizes[j + 1];
-          int inverses =
-              (k == i && isSolved[i] && cols > depth) + (k + 1 == j && isSolved[j] && rows > depth);
-          double cost =
-              costs[i][k] + costs[k + 1][j] + depth * (rows * cols + inverses * depth * depth);
+          double cost = costs[i][k] + costs[k + 1][j] + lastProduct(i, k, j);
           if (k == j - 1 || cost < costs[i][j]) {
             costs[i][j] = cost;
             splits[i][j] = k;
