@@ -71,7 +71,7 @@ class Project:
             flags = [rng.choice(["-O2", "-O2", "-O3", "-O1"]), *common]
             flags += ["-fopenmp"] * (self.has_openmp and compiler != "gcc")
             files.append(File(name, compiler, rng.choice(links), flags))
-        return files
+        return files + [File("losers.c", "tessera", "shared", ["-O1"])]
 
     def add(self, *pieces):
         for piece in pieces:
@@ -95,8 +95,9 @@ class Project:
             self.add(*looks.escapes(g, self.may_throw))
 
     def pick_file(self, is_cxx, weights=(8, 12, 10, 1, 1)):
-        return self.rng.choices(self.files, [weight * (file.is_cxx or not is_cxx)
-                                             for file, weight in zip(self.files, weights)])[0]
+        weights = [weight * (file.is_cxx or not is_cxx)
+                   for file, weight in zip(self.files, weights)]
+        return self.rng.choices(self.files[:-1], weights)[0]
 
     def define(self, name, text, file, headers=()):
         file.functions.append(text)
@@ -111,7 +112,10 @@ class Project:
         file = self.pick_file(piece.is_cxx)
         self.define(piece.name, self.text_of(piece, MARK * (
             self.is_marked and file.compiler == "tessera")), file, piece.headers)
-        # A weak definition that loses must not lend its twin to the one that wins.
+        # A definition that loses must not lend its twin to the one that wins.
+        if file.link == "object" and file.compiler != "tessera":
+            loser = Piece("Boundary", "", f"{self.g.spot('a')} *= 0.5;", name=piece.name)
+            self.define(piece.name, self.text_of(loser, MARK * self.is_marked), self.files[-1])
         rival = self.rng.choice(self.files[:2])
         if file.link == "object" and rival != file and self.rng.random() < 0.1:
             loser = Piece("Sweep", "", Sweeps(self.g).plain().body, name=piece.name)
