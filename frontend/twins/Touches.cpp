@@ -4,6 +4,7 @@
 
 #include "frontend/twins/Calls.h"
 #include "frontend/twins/Loops.h"
+#include "runtime/host/queue/Queue.h"
 
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -57,6 +58,7 @@ public:
 
   void run() {
     addPreheaders();
+    confessRounding();
     classify();
     flushBeforeLargeLoops();
     findPendingBlocks();
@@ -105,6 +107,28 @@ private:
         if (BasicBlock *added =
                 InsertPreheaderForLoop(loop, &analyses.dominators, &analyses.loops, nullptr, false))
           scope.blocks.insert(added);
+  }
+
+  void confessRounding() {
+    bool hasLatitude = any_of(scope.blocks, [](BasicBlock *block) {
+      return any_of(*block, [](Instruction &each) {
+        return isa<FPMathOperator>(each) && each.getFastMathFlags().any();
+      });
+    });
+    if (!hasLatitude)
+      return;
+    for (BasicBlock &block : scope.function) {
+      Loop *loop = analyses.loops.getLoopFor(&block);
+      bool isStart = scope.ownsQueue
+                         ? loop && loop->getHeader() == &block && isInScope(loop) &&
+                               !(loop->getParentLoop() && isInScope(loop->getParentLoop()))
+                         : block.isEntryBlock();
+      if (!isStart)
+        continue;
+      IRBuilder<> builder(&block, block.getFirstInsertionPt());
+      support.set(builder, scope.queue, offsetof(host::Queue, mayRoundOtherwise),
+                  builder.getInt64(true));
+    }
   }
 
   Effect effectHere(Instruction &instruction) {

@@ -65,6 +65,9 @@ struct Queue {
   Index readsClock, idleSteps;
   /// Whether the queue costs so much that the original may be faster.
   Index isInDoubt;
+  /// Whether a twin has run that may round otherwise than its original. Timing must not choose
+  /// then.
+  Index mayRoundOtherwise;
   /// Since the loop turned to its twin.
   Index age, nextTrial, began, firstStage;
   /// Those that the summary has yet to count.

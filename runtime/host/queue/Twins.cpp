@@ -90,7 +90,8 @@ void tesseraFlush(Queue *queue, const char *place) {
 Index tesseraNextStep(Queue *queue) {
   ++queue->steps, ++queue->age;
   bool isInVain = !queue->isActive || ++queue->idleSteps >= mostIdleSteps;
-  if (!isInVain && !(queue->isInDoubt && queue->age >= queue->nextTrial))
+  if (!isInVain &&
+      !(queue->isInDoubt && !queue->mayRoundOtherwise && queue->age >= queue->nextTrial))
     return true;
   tesseraFlush(queue, nullptr);
   LoopSite &site = *queue->site;
