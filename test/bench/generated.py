@@ -65,7 +65,8 @@ class File:
                          TESSERA_LOG="0", TESSERA_SCHEDULE="always" if self.options.no_net else "")
             seconds = re.search(r"^seconds (.*)", require(result, f"program {seed}").stderr, re.M)
             best[name] = min(best.get(name, float("inf")), float(seconds[1]))
-            outputs.add(result.stdout)
+            # Plain Clang may set errno where the source doesn't.
+            outputs.add(re.sub(r"errno .*", "", result.stdout))
         if len(outputs) > 1:
             sys.exit(f"the output of program {seed} differs")
         return best["plain"], best["tessera"]
@@ -102,8 +103,8 @@ def measure(options, files):
                 sys.exit(3)
             plain, ours = file.measure(seed, 1, 1)
             if plain / ours < SUSPECT:
-                # A program that is slow already needs no more calls to show it.
-                calls = max(1, min(MORE_CALLS, int(0.3 / ours)))
+                # A kernel that ends early needs many more calls, and a slow one needs none.
+                calls = max(1, int(min(max(MORE_CALLS, 0.01 / plain), 0.3 / ours)))
                 plain, ours = file.measure(seed, calls, MORE_ROUNDS if ours < 1 else 1)
             figures[str(seed)] = plain, ours
             path.write_text(json.dumps(figures))
