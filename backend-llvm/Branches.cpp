@@ -94,7 +94,8 @@ bool mayWriteCells(Operation *op) {
 int64_t costOf(Operation *op) {
   if (auto call = dyn_cast<stencil::CallOp>(op); call && !call.getType().isInteger(1))
     return call.isSquareRoot() ? divisionCost : hasVectorForm(call) ? 1 : callCost;
-  if (raisesOnZeros(*op) || dividesIntegers(*op))
+  if (raisesOnZeros(*op) ||
+      (dividesIntegers(*op) && !matchPattern(withoutBroadcast(op->getOperand(1)), m_Constant())))
     return divisionCost;
   if (readsCells(op))
     return 2;
@@ -107,6 +108,11 @@ bool steersReads(OpOperand &use) {
          (readsCells(use.getOwner()) && isa<VectorType>(use.get().getType()));
 }
 
+/// A mask that only ends a row is made from bits, or kept in a variable. It always has a lane.
+bool isTestOfCells(Value mask) {
+  return mask && !isa_and_present<vector::BitCastOp, mem::LoadOp>(mask.getDefiningOp());
+}
+
 /// The side on which an op that always runs needs one of its operands.
 Side sideOfUse(OpOperand &use, Operation *user) {
   unsigned position = use.getOperandNumber();
@@ -115,10 +121,11 @@ Side sideOfUse(OpOperand &use, Operation *user) {
                   branch.getThenRegion().isAncestor(use.getOwner()->getParentRegion()));
   if (auto choice = dyn_cast<arith::SelectOp>(user); choice && position > 0)
     return sideOf(choice.getCondition(), position == 1);
-  if (auto store = dyn_cast<mem::StoreOp>(user); store && store.getMask() && position == 0)
+  if (auto store = dyn_cast<mem::StoreOp>(user);
+      store && isTestOfCells(store.getMask()) && position == 0)
     return sideOf(store.getMask(), true);
   if (auto call = dyn_cast<stencil::CallOp>(user);
-      call && call.getMask() && position < call.getArguments().size())
+      call && isTestOfCells(call.getMask()) && position < call.getArguments().size())
     return sideOf(call.getMask(), true);
   return {};
 }

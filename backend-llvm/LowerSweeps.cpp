@@ -155,7 +155,12 @@ private:
     Bounds row = box.back(), points = vectorPoints();
     when(less(points.begin, points.end), [&] {
       startVariables();
-      emitSlices(points);
+      Value isLong =
+          shape.shortRows ? less(add(points.begin, 2 * shape.lanes), points.end) : Value();
+      when(isLong, [&] { emitSlices(points); });
+      if (isLong)
+        when(less(points.end, add(points.begin, 2 * shape.lanes + 1)),
+             [&] { emitShortRows(points); });
       finishVariables();
     });
     if (points.begin == row.begin && points.end == row.end)
@@ -210,6 +215,18 @@ private:
     Value blocksEnd = wholeSteps(box[0], shape.block);
     emitBlocks({box[0].begin, blocksEnd}, shape.block);
     emitBlocks({blocksEnd, box[0].end}, 1);
+  }
+
+  /// Such rows wait for memory. The fewer instructions each takes, the more of them wait together.
+  void emitShortRows(Bounds points) {
+    Shape plain{.lanes = shape.lanes, .ends = Ends::Short};
+    loop(box[0], 1, [&](Value slice) {
+      if (box.size() == 2)
+        return emitVectorRows(*this, sweep, plain, addressing, variables, slice, points);
+      loop(box[1], 1, [&](Value row) {
+        emitVectorRows(*this, sweep, plain, addressing, variables, {slice, row}, points);
+      });
+    });
   }
 
   Value prefetchCursor() {

@@ -25,7 +25,7 @@ std::optional<Target> Target::named(StringRef isa) {
       .Default(std::nullopt);
 }
 
-static constexpr StringLiteral endsNames[] = {"scalar", "overlap", "masked", "padded"};
+static constexpr StringLiteral endsNames[] = {"scalar", "overlap", "masked", "short", "padded"};
 static constexpr StringLiteral shiftsNames[] = {"none", "left", "both"};
 
 void Shape::attachTo(SweepOp sweep) const {
@@ -37,6 +37,8 @@ void Shape::attachTo(SweepOp sweep) const {
   sweep->setAttr("host.ends", builder.getStringAttr(endsNames[llvm::to_underlying(ends)]));
   sweep->setAttr("host.shifts", builder.getStringAttr(shiftsNames[llvm::to_underlying(shifts)]));
   sweep->setAttr("host.strip", builder.getI64IntegerAttr(strip));
+  if (shortRows)
+    sweep->setAttr("host.short_rows", builder.getUnitAttr());
   if (descending)
     sweep->setAttr("host.descending", builder.getUnitAttr());
 }
@@ -56,6 +58,7 @@ Shape Shape::attachedTo(SweepOp sweep) {
           .ends = Ends(choice("host.ends", endsNames)),
           .shifts = Shifts(choice("host.shifts", shiftsNames)),
           .descending = sweep->hasAttr("host.descending"),
+          .shortRows = sweep->hasAttr("host.short_rows"),
           .strip = number("host.strip", 0),
           .prefetches = number("host.prefetches", 0)};
 }
@@ -211,6 +214,9 @@ public:
     constexpr int64_t largestUnrolled = 64;
     shape.unroll = shape.block * operations <= largestUnrolled && serial.empty() ? 3 : 1;
     shape.strip = chooseStrip(shape);
+    constexpr int64_t largestCopied = 160; // a longer body hides what a row costs
+    shape.shortRows =
+        hasMasks && sweep.getRank() > 1 && serial.empty() && operations <= largestCopied;
     auto cycles = [&](int64_t maskedCall) {
       return std::max(shape.block * vectorOperations(shape.lanes, maskedCall) / 4,
                       serial.empty() ? 2 : 3 * shape.lanes);

@@ -20,6 +20,7 @@ enum class Ends : uint8_t {
   Scalar,  // one at a time
   Overlap, // the last vector repeats points, which does no harm
   Masked,  // vectors are aligned, and the first and the last are masked
+  Short,   // a row has one or two vectors, each with a mask
   Padded,  // the fields have room for whole vectors, and the runtime repairs the rim
 };
 
@@ -37,6 +38,8 @@ struct Shape {
   Shifts shifts = Shifts::None;
   /// Whether the middle dimension of three is visited in falling order.
   bool descending = false;
+  /// Whether rows of at most two vectors get loops of their own, which prepare nothing for a row.
+  bool shortRows = false;
   /// If not zero, the rows of a volume are visited in strips of this many vectors, so that the rows
   /// that the next one needs again are still in the first cache.
   int64_t strip = 0;

@@ -26,6 +26,8 @@ public:
   }
 
   void emit(Bounds strip) {
+    if (shape.ends == Ends::Short)
+      return emitShort();
     nextPrefetchRun();
     if (shape.ends == Ends::Masked)
       return emitMasked(strip);
@@ -164,6 +166,17 @@ private:
         arith::DivUIOp::create(b, b.address(cell(row, points.begin, alignedShift)), b.index(bytes));
     Value start = b.sub(points.begin, arith::RemUIOp::create(b, cells, b.index(shape.lanes)));
     return b.select(b.less(points.end, b.add(points.begin, 4 * shape.lanes)), points.begin, start);
+  }
+
+  /// Both masks are the same for every row.
+  void emitShort() {
+    Value second = b.add(points.begin, shape.lanes);
+    Value mask = b.variable(lanesWithin({{}, points.end}, points.begin));
+    Value lastMask = lanesWithin({{}, points.end}, second);
+    b.loop(points, shape.lanes, [&](Value x) {
+      emitTurn(*this, x, b.load(mask));
+      b.store(lastMask, mask);
+    });
   }
 
   void emitMasked(Bounds strip) {

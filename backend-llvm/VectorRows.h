@@ -16,9 +16,9 @@ struct RowVariables {
 };
 
 /// Emits the rows of `shape.block` consecutive slices, the first at the coordinates `outer`.
-/// `points` is not empty, and no subscript wraps in it. Unless the ends are masked or padded, it
-/// holds a whole vector, and if they are scalar it holds nothing but whole vectors. `strip` limits
-/// masked rows to some of their turns, by their distance from the first.
+/// `points` is not empty, and no subscript wraps in it. Unless the ends are masked, short or
+/// padded, it holds a whole vector, and if they are scalar it holds nothing but whole vectors.
+/// `strip` limits masked rows to some of their turns, by their distance from the first.
 void emitVectorRows(Emitter &b, stencil::SweepOp sweep, const Shape &shape,
                     const Addressing &addressing, const RowVariables &variables,
                     mlir::ValueRange outer, Bounds points, Bounds strip = {});

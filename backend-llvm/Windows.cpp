@@ -108,6 +108,7 @@ static Shape shapeOfRows(SweepOp sweep, const Target &target) {
   Shape shape = chooseShape(sweep, target, /*largestBlock=*/1);
   sweep.setOrdered(true);
   shape.prefetches = 0;
+  shape.shortRows = false;
   return shape;
 }
 
@@ -159,6 +160,7 @@ static Shape moveIntoRing(SweepOp copy, SweepOp original, const Tiling &tiling,
       putBehindTable(access.field);
   Shape shape = chooseShape(copy, target);
   shape.descending = true;
+  shape.shortRows = false;
   shape.strip = 0; // in place, a strip would overwrite what the next one reads
   if (canPad(original, tiling))
     shape.ends = Ends::Padded;
