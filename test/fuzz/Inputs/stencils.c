@@ -18,7 +18,7 @@ static struct {
   char *start;
   size_t bytes;
 } mappings[32];
-static int mapped, watchesFlags;
+static int mapped, callsLeft, watchesFlags;
 static long seed;
 static double startTime;
 static const int traps = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
@@ -88,7 +88,7 @@ static double now(void) {
   return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
-int beginCalls(int repeats, int wantsTraps) {
+void beginCalls(int repeats, int wantsTraps) {
   const char *exempt = getenv("WOULD_TRAP"), *factor = getenv("TIME_CALLS");
   char word[32];
   snprintf(word, sizeof word, "(%ld)", seed);
@@ -103,8 +103,10 @@ int beginCalls(int repeats, int wantsTraps) {
   if (wantsTraps && exempt && !strstr(exempt, word))
     feenableexcept(traps);
   errno = 0;
-  return repeats;
+  callsLeft = repeats;
 }
+
+int nextCall(void) { return callsLeft-- > 0; }
 
 void endCalls(int showsErrno) {
   int error = errno;

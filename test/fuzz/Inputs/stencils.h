@@ -21,10 +21,12 @@ void *rowsOf(void *cells, long count, long rowBytes);
 /// Four points as three lists of subscripts, each row's successor, and a count of obstacles,
 /// each with three subscripts and its place in a flat array.
 int *listsFor(int rank, int n0, int n1, int n2, int pitch);
-/// Goes before the calls of a kernel, and returns how many to make. Clears errno, and enables
-/// floating-point traps if asked to, unless the seed is in WOULD_TRAP. With FIND_TRAPS, it only
-/// watches the flags. With TIME_CALLS=N, it starts a clock for N times the calls.
-int beginCalls(int repeats, int traps);
+/// Goes before the calls of a kernel. Clears errno, and enables floating-point traps if asked to,
+/// unless the seed is in WOULD_TRAP. With FIND_TRAPS, it only watches the flags. With TIME_CALLS=N,
+/// it starts a clock for N times the calls.
+void beginCalls(int repeats, int traps);
+/// Whether to make another. Being opaque, it keeps the calls from becoming one time loop.
+int nextCall(void);
 /// Reports on what `beginCalls` began.
 void endCalls(int showsErrno);
 /// Prints a line with a hash of the cells, or with each of them if SHOW_CELLS is set.

@@ -194,7 +194,7 @@ static void call{self.seed}(I n0, I n1, I n2, int steps, int repeats) {{
   double sums[1], last[4];
   {OVERLAPS.get(self.miss, '').replace('MIDDLE', '4' if self.rank == 1 else 'count / 2 - 4')}
   {self.storage.before_call()}
-  for (int left = beginCalls(repeats, {self.traps:d}); left; --left)
+  for (beginCalls(repeats, {self.traps:d}); nextCall();)
     kernel{self.seed}({self.arguments()}, steps, sums, exact, last);
   endCalls({has_errno});
   {self.storage.after_call()}
