@@ -4,6 +4,7 @@ tessera_add_library(TesseraEmitEntry FRONTEND PCH Llvm SOURCES
   Evaluator.cpp
   Memory.cpp
   Net.cpp
+  Privacy.cpp
   Ranges.cpp
   Replay.cpp
   Rounds.cpp

@@ -3,6 +3,7 @@
 #include "frontend/emit/Checks.h"
 #include "frontend/emit/Memory.h"
 #include "frontend/emit/Net.h"
+#include "frontend/emit/Privacy.h"
 #include "frontend/emit/Replay.h"
 #include "frontend/emit/Verify.h"
 
@@ -315,6 +316,7 @@ bool canEmitEntry(Plan &plan) {
 }
 
 void emitEntry(const Region &region, Plan &plan, const EntrySpec &spec) {
+  keepLocalArraysApart(plan);
   EntryEmitter(region, plan, spec).emit();
 }
 
