@@ -25,4 +25,4 @@ tessera_add_library(TesseraHostPasses PCH Mlir SOURCES
   VectorRows.cpp
   Windows.cpp
 )
-tessera_add_library(TesseraHostBackend PCH Llvm SOURCES HostBackend.cpp)
+tessera_add_library(TesseraHostBackend PCH Llvm SOURCES Frames.cpp HostBackend.cpp)

@@ -1,6 +1,7 @@
 // Puts lowered kernels and the runtime into the user's LLVM module.
 #include "backend-llvm/HostBackend.h"
 
+#include "backend-llvm/Frames.h"
 #include "backend-llvm/Pipeline.h"
 #include "runtime/host/Bitcode.h"
 
@@ -93,10 +94,11 @@ HostKernel compileForHost(mlir::Operation *module, const HostOptions &options) {
     freezeGuardedOperations(function);
     StringRef part = function.getName().drop_front(loweredKernelName.size());
     if (part.empty()) {
-      function.addRetAttr(Attribute::ZExt); // a C++ bool
       for_each(function, cutRunOfStores);
-      if (lowered.module->getFunction("tesseraHostRun"))
+      if (lowered.module->getFunction("tesseraHostRun")) {
         function.addFnAttr(timeLoopAttribute);
+        moveLargeFrameToHeap(function); // not where a twin would take the heap for the user's
+      }
       continue;
     }
     function.addFnAttr(runtimeAttribute);

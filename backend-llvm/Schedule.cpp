@@ -426,7 +426,7 @@ static void unpackArguments(func::FuncOp kernel) {
   body.eraseArguments(0, count);
   kernel.removeArgAttrsAttr();
   kernel.removeResAttrsAttr();
-  kernel.setFunctionType(b.getFunctionType(body.getArgumentTypes(), b.getI1Type()));
+  kernel.setFunctionType(b.getFunctionType(body.getArgumentTypes(), {}));
   kernel->removeAttr(stencil::kernelAttrName);
 }
 
@@ -435,7 +435,7 @@ static void packResults(func::FuncOp kernel) {
   Emitter b(exit->getLoc(), exit);
   for (auto [position, result] : llvm::enumerate(exit->getOperands()))
     b.put(kernel.getArguments().back(), position * sizeof(abi::Word), toWord(b, result));
-  exit->setOperands(b.constant(b.getBoolAttr(true)));
+  exit->setOperands({});
 }
 
 /// Returns what was done, in words.

@@ -55,8 +55,7 @@ struct Field {
   }
 };
 
-/// A host kernel. It returns false, having changed nothing, if it cannot get its scratch memory.
-using HostKernel = bool(const Field *fields, const Word *scalars, Word *results);
+using HostKernel = void(const Field *fields, const Word *scalars, Word *results);
 
 /// One file of a wafer kernel's folder, as embedded in the program. Both strings end in a zero.
 struct WaferFile {

@@ -20,8 +20,9 @@ void keepLocalArraysApart(const Plan &plan) {
     if (escapes(*array))
       continue;
     MDBuilder metadata(array->getContext());
-    MDNode *scope = MDNode::get(array->getContext(), metadata.createAnonymousAliasScope(
-                                                         metadata.createAnonymousAliasScopeDomain()));
+    MDNode *scope =
+        MDNode::get(array->getContext(),
+                    metadata.createAnonymousAliasScope(metadata.createAnonymousAliasScopeDomain()));
     for (Instruction &access : instructions(*array->getFunction()))
       if (Value *pointer = getLoadStorePointerOperand(&access)) {
         unsigned kind = getUnderlyingObject(pointer, /*MaxLookup=*/0) == array

@@ -115,7 +115,7 @@ KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan
     ++compilation.kernels;
     observer->sawKernel(region, plan, *kernel);
     // Later regions are chosen from the function as the plugin would leave it.
-    spec.call = [](IRBuilder<> &builder, Value *, Value *, Value *) { return builder.getTrue(); };
+    spec.call = [](IRBuilder<> &, Value *, Value *, Value *) {};
     emitEntry(region, plan, spec);
     return Outcome::Taken;
   }
@@ -144,7 +144,7 @@ KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan
     summary = built.summary;
     spec.call = [entry = built.entry](IRBuilder<> &builder, Value *fields, Value *scalars,
                                       Value *results) {
-      return builder.CreateIsNotNull(builder.CreateCall(entry, {fields, scalars, results}));
+      builder.CreateCall(entry, {fields, scalars, results});
     };
   }
   if (options.verify)

@@ -10,7 +10,7 @@
 // CHECK:       func.func private @swap.sweep(%{{.*}}: !mem.ptr<i8>)
 // CHECK:         stencil.sweep
 // CHECK:         host.ends = "masked", host.lanes = 16
-// CHECK:       func.func @swap(%{{.*}}: !mem.ptr<i8>, %{{.*}}: !mem.ptr<i8>, %{{.*}}: !mem.ptr<i8>) -> i1
+// CHECK:       func.func @swap(%{{.*}}: !mem.ptr<i8>, %{{.*}}: !mem.ptr<i8>, %{{.*}}: !mem.ptr<i8>) {
 // CHECK:           call @tesseraHostAllowsInline(
 // CHECK:           scf.while
 // CHECK:             stencil.sweep

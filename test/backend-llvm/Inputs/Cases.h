@@ -88,10 +88,10 @@ struct Case {
       tessera::abi::Field fields[] = {ours[0].field, ours[1].field, ours[2].field, ours[3].field};
       long scalars[5] = {n[0], n[1], n[2], steps}, results[2];
       std::memcpy(scalars + 4, &limit, sizeof limit);
-      bool ran = kernel(fields, reinterpret_cast<tessera::abi::Word *>(scalars),
-                        reinterpret_cast<tessera::abi::Word *>(results));
+      kernel(fields, reinterpret_cast<tessera::abi::Word *>(scalars),
+             reinterpret_cast<tessera::abi::Word *>(results));
       long stepsRun = loops(plain, n[0], n[1], n[2], steps, limit, peak);
-      if (!ran || results[0] != stepsRun || std::memcmp(results + 1, &peak, sizeof peak) != 0 ||
+      if (results[0] != stepsRun || std::memcmp(results + 1, &peak, sizeof peak) != 0 ||
           !std::equal(ours, ours + 4, plain)) {
         std::fprintf(stderr, "the results differ\n");
         std::exit(1);

@@ -5,6 +5,7 @@
 // CHECK-DAG: tessera: plane: original ('a' overlaps 'b')
 // CHECK-DAG: tessera: volume: host
 // CHECK-DAG: tessera: settle: host
+// CHECK-DAG: tessera: chain: host
 // CHECK-DAG: tessera: rows: host
 #include "trials.h"
 
@@ -55,6 +56,20 @@ STENCIL void rows(double **a, double **b, int n) {
       b[y][x] = a[y - 1][x] - a[y][x - 1];
 }
 
+// The records that describe so many sweeps are larger than the stack.
+#define PAIR                                                                                       \
+  for (int x = 1; x < n; ++x)                                                                      \
+    b[x] = 0.5 * (a[x - 1] + b[x]);                                                                \
+  for (int x = 1; x < n; ++x)                                                                      \
+    a[x - 1] = 0.5 * (a[x - 1] + b[x]);
+#define PAIRS PAIR PAIR PAIR PAIR
+
+STENCIL void chain(double *a, double *b, int n, int steps) {
+  for (int t = 0; t < steps; ++t) {
+    PAIRS PAIRS PAIRS
+  }
+}
+
 static int side, stepCount, settled;
 static double *first, *second, *rowsOfFirst[64], *rowsOfSecond[64];
 
@@ -62,6 +77,7 @@ static void *work(void *unused) {
   plane(first, second, side, stepCount);
   plane(first, first + 1, side - 1, stepCount);
   volume(first, second, side, stepCount);
+  chain(first, second, side, stepCount);
   settled = settle(first, second, side);
   rows(rowsOfFirst, rowsOfSecond, side);
   return NULL;
