@@ -53,7 +53,6 @@ void callOnWafer(Module &module, EntrySpec &spec, ArrayRef<File> files,
   if (!repeated) {
     spec.call = [=](IRBuilder<> &builder, Value *fields, Value *scalars, Value *results) {
       builder.CreateCall(run, {name, table, count, fields, scalars, results});
-      return builder.getTrue();
     };
     return;
   }
@@ -76,7 +75,6 @@ void callOnWafer(Module &module, EntrySpec &spec, ArrayRef<File> files,
       module.getOrInsertFunction("tesseraQueueLaunch", nothing, pointer, pointer, pointer);
   spec.call = [=](IRBuilder<> &builder, Value *fields, Value *scalars, Value *) {
     builder.CreateCall(launch, {record, fields, scalars});
-    return builder.getTrue();
   };
 }
 
