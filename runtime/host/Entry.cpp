@@ -37,12 +37,19 @@ int64_t patienceFor(const Site &site, int64_t work, int64_t steps) {
   return std::max(calls, workThatMatters / (work + workOfCall));
 }
 
+/// In a short call, the version that has rested would lose for its cold code alone.
+int warmUpsFor(int64_t work) {
+  constexpr int64_t shortCall = 1 << 14;
+  constexpr int warmUps = 7;
+  return work < shortCall ? warmUps : 0;
+}
+
 [[gnu::noinline]] int chooseRoute(Site &site, Visit &visit, int sizeClass, int64_t work,
                                   int64_t steps) {
   Contest &contest = site.contests[sizeClass];
   Contest::Turn turn{.isFinal = true};
   if (sizeClass > 0 && !settings().eager && !settings().always)
-    turn = contest.next(patienceFor(site, work, steps));
+    turn = contest.next(patienceFor(site, work, steps), warmUpsFor(work));
   Log log = logSetting();
   int route = turn.isOriginal ? Route::original : 0;
   // A wide sweep that loses alone may still win in time tiles.
@@ -57,12 +64,12 @@ int64_t patienceFor(const Site &site, int64_t work, int64_t steps) {
   }
 
   if (log == Log::EachCall && turn.isOriginal)
-    say(site.tally.name, "original (%s)", turn.isTimed ? "on trial" : "faster here");
+    say(site.tally.name, "original (%s)", turn.isTrial ? "on trial" : "faster here");
   if (log == Log::Summary) {
     if (add(site.tally.calls) == 0)
       listInSummary(site.tally);
     if (turn.isOriginal)
-      add(turn.isTimed ? site.tally.trials : site.tally.choices);
+      add(turn.isTrial ? site.tally.trials : site.tally.choices);
   }
   int64_t now = nanoseconds();
   visit = {turn.isTimed ? &contest : nullptr, turn.isOriginal, work, now, now};

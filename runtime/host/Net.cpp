@@ -10,9 +10,9 @@ using std::int64_t;
 
 namespace tessera::host {
 
-/// Leads, in thousandths of a pair's time. The original must be 2% faster to get the calls, and a
+/// Leads, in thousandths of a pair's time. The kernel must be 2% faster to keep the calls, and a
 /// version that is 1.7 times as fast wins early.
-constexpr int64_t wholePair = 1000, leadToSwitch = 10, clearLead = 250;
+constexpr int64_t wholePair = 1000, leadToSwitch = -10, clearLead = 250;
 constexpr int64_t fewestPairs = 8, mostPairs = 32;
 /// After the first pair, the leader runs for this many times what the loser cost; after the second,
 /// for twice that.
@@ -21,14 +21,16 @@ constexpr int64_t repayment = 32;
 bool Contest::lock() { return !__atomic_test_and_set(&isLocked, __ATOMIC_ACQUIRE); }
 void Contest::unlock() { __atomic_clear(&isLocked, __ATOMIC_RELEASE); }
 
-Contest::Turn Contest::next(int64_t patience) {
+Contest::Turn Contest::next(int64_t patience, int warmUps) {
   if (!lock())
     return {.isOriginal = __atomic_load_n(&favoursOriginal, __ATOMIC_RELAXED)};
   Turn turn{.isOriginal = favoursOriginal, .isFinal = isDecided};
   if (++calls > std::max(due, patience) && !isDecided) {
     // Who goes first follows no period, so that no rhythm in the caller favours one side.
     bool originalFirst = std::popcount(unsigned(pairs)) % 2;
-    turn = {.isOriginal = costs[originalFirst] ? !originalFirst : originalFirst, .isTimed = true};
+    turn = {.isOriginal = costs[originalFirst] ? !originalFirst : originalFirst,
+            .isTrial = true,
+            .isTimed = ++streak > warmUps};
   }
   unlock();
   return turn;
@@ -37,6 +39,7 @@ Contest::Turn Contest::next(int64_t patience) {
 void Contest::report(bool isOriginal, int64_t cost) {
   if (!lock())
     return;
+  streak = 0;
   costs[isOriginal] = std::clamp<int64_t>(cost, 1, INT64_MAX / (2 * wholePair));
   if (auto [kernel, original] = costs; kernel && original && !isDecided) {
     costs[0] = costs[1] = 0;

@@ -11,15 +11,16 @@ namespace tessera::host {
 class Contest {
 public:
   struct Turn {
-    bool isOriginal;
+    bool isOriginal, isTrial;
     /// The caller owes a `report`.
     bool isTimed;
     /// Every later turn will be the same.
     bool isFinal;
   };
 
-  /// The first `patience` calls go to the kernel.
-  Turn next(std::int64_t patience);
+  /// The first `patience` calls go to the kernel. A version runs `warmUps` times before it is
+  /// timed.
+  Turn next(std::int64_t patience, int warmUps);
   /// `cost` is time for each point, in any unit.
   void report(bool isOriginal, std::int64_t cost);
 
@@ -33,6 +34,8 @@ private:
   std::int64_t costs[2];
   /// The sum over all pairs of the original's lead, in thousandths of the pair's time.
   std::int32_t lead, pairs;
+  /// The calls since the last timing that were part of a trial.
+  std::int32_t streak;
   bool isLocked, favoursOriginal, isDecided;
 };
 
