@@ -9,7 +9,7 @@ tessera_tablegen(Csl.td
 tessera_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name Csl")
 
 # The files that every kernel's folder gets, as pairs of string literals.
-set(library angles.csl clock.csl comms.csl routes.csl run.py)
+set(library clock.csl comms.csl halos.csl links.csl maths.csl routes.csl run.py sums.csl)
 list(TRANSFORM library PREPEND library/)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${library})
 set(entries "")
@@ -26,7 +26,10 @@ tessera_add_library(TesseraBackendCsl PCH Mlir SOURCES
   Csl.cpp
   Expressions.cpp
   Files.cpp
+  FloatTests.cpp
   Folder.cpp
+  Functions.cpp
+  Loops.cpp
   LowerCslStencil.cpp
   LowerCslWrapper.cpp
   Pipeline.cpp

@@ -17,7 +17,7 @@ using namespace tessera::csl;
 #include "backend-csl/CslOps.cpp.inc"
 
 void CslDialect::initialize() {
-  addTypes<DsdType>();
+  addTypes<DsdType, HelperType>();
   addOperations<
 #define GET_OP_LIST
 #include "backend-csl/CslOps.cpp.inc"
@@ -44,7 +44,7 @@ LogicalResult GetMemDsdOp::verify() {
 LogicalResult DsdOperationOp::verify() {
   // D is a descriptor and s a scalar.
   StringRef forms = llvm::StringSwitch<StringRef>(getBuiltin())
-                        .Cases({"fadds", "fsubs", "fmuls"}, "DD Ds sD")
+                        .Cases({"fadds", "fsubs", "fmuls", "fmaxs"}, "DD Ds sD")
                         .Cases({"fmovs", "mov32", "fnegs", "fabss"}, "D s")
                         .Case("fmacs", "DDs")
                         .Default("");

@@ -3,6 +3,8 @@
 
 #include "lowering/csl-wrapper/CslWrapper.h"
 
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+
 #include "backend-csl/CslDialect.h.inc"
 
 #define GET_TYPEDEF_CLASSES
@@ -14,5 +16,9 @@
 namespace tessera::csl {
 
 constexpr llvm::StringLiteral layoutFile = "layout.csl", programFile = "program.csl";
+
+/// A line of words is a `mem1d_dsd` if its pitch is less than this, so that the stride fits eight
+/// bits even in halves of words.
+constexpr int64_t pitchOfBoxes = 64;
 
 } // namespace tessera::csl

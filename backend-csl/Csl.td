@@ -3,6 +3,7 @@
 
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def Csl_Dialect : Dialect {
@@ -20,6 +21,11 @@ def Csl_Dialect : Dialect {
 def Csl_DsdType : TypeDef<Csl_Dialect, "Dsd"> {
   let mnemonic = "dsd";
   let summary = "a data structure descriptor";
+}
+
+def Csl_HelperType : TypeDef<Csl_Dialect, "Helper"> {
+  let mnemonic = "helper";
+  let summary = "a function of the file";
 }
 
 class Csl_WrapperType<string name> : Type<
@@ -84,7 +90,9 @@ def Csl_MemberAccessOp : Csl_Op<"member_access", [Pure]> {
 
 def Csl_MemberCallOp : Csl_Op<"member_call"> {
   let summary = "Calls a function of an imported module";
-  let arguments = (ins Csl_Imported:$module, StrAttr:$member, Variadic<AnyType>:$arguments);
+  let description = [{ A `pure` call may be put off until its result is needed. }];
+  let arguments = (ins Csl_Imported:$module, StrAttr:$member, Variadic<AnyType>:$arguments,
+                       UnitAttr:$pure);
   let results = (outs Optional<AnyType>:$result);
   let assemblyFormat = [{
     $module $member `(` $arguments `)` attr-dict `:` functional-type($arguments, results)
@@ -125,6 +133,34 @@ def Csl_FuncOp : Csl_BlockOp<"func", [HasParent<"ModuleOp">]> {
   let assemblyFormat = "$symbol attr-dict-with-keyword $region";
 }
 
+def Csl_DefineOp : Csl_Op<"define", [SingleBlock]> {
+  let summary = "A function that is not exported, whose first `comptime` arguments are constants";
+  let description = [{ An argument that is a memref is a pointer to a global array. }];
+  let arguments = (ins I64Attr:$comptime);
+  let results = (outs Csl_HelperType:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "`comptime` $comptime attr-dict-with-keyword $region";
+}
+
+def Csl_ReturnOp : Csl_Op<"return", [Pure, Terminator, HasParent<"DefineOp">]> {
+  let summary = "Ends a function";
+  let arguments = (ins Optional<AnyType>:$value);
+  let assemblyFormat = "attr-dict ($value^ `:` type($value))?";
+}
+
+class Csl_CallingOp<string mnemonic> : Csl_Op<mnemonic> {
+  let arguments = (ins Csl_HelperType:$callee, Variadic<AnyType>:$arguments);
+  let assemblyFormat = "$callee `(` ($arguments^ `:` type($arguments))? `)` attr-dict";
+}
+
+def Csl_CallOp : Csl_CallingOp<"call"> {
+  let summary = "Calls a function that returns nothing";
+}
+
+def Csl_MapOp : Csl_CallingOp<"map"> {
+  let summary = "`@map`: a call for each element of the descriptors, the last of which is written";
+}
+
 def Csl_ZerosOp : Csl_Op<"zeros", [HasParent<"ModuleOp">]> {
   let summary = "A global array that starts in bank 0";
   let arguments = (ins Index:$size);
@@ -155,6 +191,20 @@ def Csl_GetMemDsdOp : Csl_Op<"get_mem_dsd", [Pure, SameVariadicOperandSize]> {
     `:` type($buffer)
   }];
   let hasVerifier = 1;
+}
+
+def Csl_SlideDsdOp : Csl_Op<"slide_dsd", [Pure]> {
+  let summary = "`@increment_dsd_offset`, unless a constant condition says that it is by zero";
+  let arguments = (ins Csl_DsdType:$dsd, I16:$words, I1:$condition);
+  let results = (outs Csl_DsdType:$result);
+  let assemblyFormat = "$dsd `by` $words `if` $condition attr-dict";
+}
+
+def Csl_LargestOp : Csl_Op<"largest"> {
+  let summary = "`@fmaxs` into a scalar that starts as minus infinity";
+  let arguments = (ins Csl_DsdType:$source);
+  let results = (outs F32:$result);
+  let assemblyFormat = "$source attr-dict";
 }
 
 def Csl_DsdOperationOp : Csl_Op<"dsd_operation"> {

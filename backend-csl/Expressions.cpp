@@ -1,10 +1,11 @@
 #include "backend-csl/Expressions.h"
 
-#include "lowering/csl-wrapper/CslWrapper.h"
+#include "backend-csl/Csl.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <charconv>
@@ -69,10 +70,6 @@ static const llvm::StringMap<StringRef> patterns = {
     {"minui", "if (%0 < %1) #0 else #1"},
     {"absi", "if ($0 < 0) -$0 else $0"},
     {"negf", "-$0"},
-    {"maxnumf", "if (($0 > $1) or ($1 != $1)) #0 else #1"},
-    {"minnumf", "if (($0 < $1) or ($1 != $1)) #0 else #1"},
-    {"maximumf", "if (($0 > $1) or ($0 != $0)) #0 else #1"},
-    {"minimumf", "if (($0 < $1) or ($0 != $0)) #0 else #1"},
     {"select", "if ($0) #1 else #2"},
     {"extsi", "@as($T, $0)"},
     {"extui", "@as($T, %0)"},
@@ -100,14 +97,12 @@ static const llvm::StringMap<StringRef> patterns = {
     {"cmpf ogt", "$0 > $1"},
     {"cmpf oge", "$0 >= $1"},
     {"cmpf one", "($0 < $1) or ($0 > $1)"},
-    {"cmpf ord", "($0 == $0) and ($1 == $1)"},
     {"cmpf une", "$0 != $1"},
     {"cmpf ult", "!($0 >= $1)"},
     {"cmpf ule", "!($0 > $1)"},
     {"cmpf ugt", "!($0 <= $1)"},
     {"cmpf uge", "!($0 < $1)"},
     {"cmpf ueq", "!(($0 < $1) or ($0 > $1))"},
-    {"cmpf uno", "($0 != $0) or ($1 != $1)"},
 };
 
 // CSL's bool is no integer, so ops whose first operand is an `i1` have patterns of their own.
@@ -128,6 +123,25 @@ static const llvm::StringMap<StringRef> infixOperators = {
     {"addi", "+"}, {"addf", "+"}, {"subi", "-"},  {"subf", "-"},  {"muli", "*"},
     {"mulf", "*"}, {"divf", "/"}, {"divsi", "/"}, {"remsi", "%"},
 };
+
+StringRef nounFor(Operation *op) {
+  if (auto call = dyn_cast_if_present<MemberCallOp>(op))
+    return call.getMember().rsplit("_f").first;
+  return llvm::StringSwitch<StringRef>(op ? op->getName().stripDialect() : "")
+      .Cases({"addf", "addi"}, "sum")
+      .Cases({"subf", "subi"}, "difference")
+      .Cases({"mulf", "muli"}, "product")
+      .Cases({"divf", "divsi", "divui"}, "quotient")
+      .Cases({"remsi", "remui"}, "remainder")
+      .Cases({"maxsi", "maxui"}, "larger")
+      .Cases({"minsi", "minui"}, "smaller")
+      .Cases({"cmpf", "cmpi"}, "test")
+      .Cases({"select", "if"}, "choice")
+      .Cases({"for", "while"}, "now")
+      .Case("negf", "negated")
+      .Case("load", "cell")
+      .Default("value");
+}
 
 static std::string patternOf(Operation *op) {
   std::string key = op->getName().stripDialect().str();

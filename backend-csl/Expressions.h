@@ -23,6 +23,9 @@ struct Expression {
 /// Empty for a type that CSL infers.
 std::string spellType(mlir::Type type);
 
+/// What to call the result of an op that has no name: "sum", "product" and so on.
+llvm::StringRef nounFor(mlir::Operation *op);
+
 /// Of an `arith` or `math` op, or nothing if CSL cannot express it.
 std::optional<Expression> spellScalarOp(mlir::Operation *op, llvm::ArrayRef<Expression> operands);
 /// Whether the op's text has an operand more than once, so that the operand should have a name.

@@ -1,8 +1,8 @@
 // lower-csl-stencil: windows become descriptors, applies loops, and communication library calls.
+#include "backend-csl/FloatTests.h"
+#include "backend-csl/Loops.h"
 #include "backend-csl/Passes.h"
-#include "lowering/csl-stencil/Int.h"
 
-#include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace tessera::wafer {
@@ -13,6 +13,7 @@ namespace tessera::wafer {
 using namespace mlir;
 using namespace tessera;
 using namespace tessera::csl_stencil;
+using namespace tessera::wafer;
 
 namespace {
 
@@ -25,28 +26,33 @@ public:
 private:
   Value imported(StringRef name, StringRef file);
   Value comms() { return imported("comms", csl_wrapper::commsFile); }
+  Value halosFor(Value window);
   Value member(StringRef name, Type type) {
     return csl::MemberAccessOp::create(builder, type, comms(), name);
   }
   Value way(Way value) { return member(stringifyWay(value), builder.getI16Type()); }
   Value way(Axis axis) { return way(wayAlong(static_cast<unsigned>(axis), true)); }
-  Value call(Value module, const Twine &name, ValueRange arguments, Type result = {}) {
-    return csl::MemberCallOp::create(builder, result, module, name.str(), arguments).getResult();
+  Value call(Value module, const Twine &name, ValueRange arguments, Type result = {},
+             bool isPure = false) {
+    return csl::MemberCallOp::create(builder, result, module, name.str(), arguments, isPure)
+        .getResult();
   }
   Value descriptor(Value window);
   Value wordsIn(Value window);
-  void buildIf(Value condition, function_ref<void()> body);
+  void transfer(StringRef function, Value way, Value window, ValueRange more = {});
 
   LogicalResult lower(Operation *op);
-  void lowerApply(ApplyOp apply);
-  SmallVector<Value> buildLoops(ApplyOp apply, SmallVector<Value> point, ValueRange carried);
   void lowerVector(VectorOp vector);
   void lowerExchange(ExchangeOp exchange);
+  void lowerAllReduce(AllReduceOp reduce);
+  void lowerRelay(RelaySumOp relay);
+  void lowerQuotient(QuotientOp quotient);
   void lowerMath(Operation *op);
 
   Block &program;
   ImplicitLocOpBuilder builder;
   DenseMap<std::pair<Value, Block *>, Value> descriptors;
+  DenseMap<std::pair<Value, int>, Value> halos;
   bool blackLeads = true;
 };
 
@@ -62,6 +68,49 @@ Value ProgramLowering::imported(StringRef name, StringRef file) {
                    name);
 }
 
+static bool isProduct(Value whole, Value pitch, Value count) {
+  auto product = whole.getDefiningOp<arith::MulIOp>();
+  return (whole == count && isOneInteger(pitch)) ||
+         (product && product.getLhs() == pitch && product.getRhs() == count);
+}
+
+/// The counts and pitches of a window's descriptor, in which rows without gaps are joined.
+static std::pair<Values, Values> shapeOf(CodeBuilder &builder, WindowOp window) {
+  Values counts, pitches;
+  for (auto [count, pitch] : llvm::zip(window.getCounts(), window.getPitches())) {
+    if (isOneInteger(count))
+      continue;
+    if (!counts.empty() && isProduct(pitches.back(), pitch, count)) {
+      counts.back() = Int(builder, counts.back()) * count;
+      pitches.back() = pitch;
+    } else {
+      counts.push_back(count);
+      pitches.push_back(pitch);
+    }
+  }
+  if (counts.empty())
+    counts = pitches = {Int::constant(builder, 1)};
+  return {counts, pitches};
+}
+
+/// The instance of halos.csl for the window's kind of descriptor.
+Value ProgramLowering::halosFor(Value window) {
+  Values pitches = shapeOf(builder, windowOf(window)).second;
+  bool isLine = pitches.size() == 1, isRun = isLine && isOneInteger(pitches[0]);
+  Value &module = halos[{isLine && !isRun ? pitches[0] : nullptr, isRun}];
+  if (module)
+    return module;
+  auto links = comms().getDefiningOp<csl_wrapper::ImportOp>();
+  Operation *entry = program.findAncestorOpInBlock(*builder.getInsertionBlock()->getParentOp());
+  ImplicitLocOpBuilder top(entry->getLoc(), entry);
+  Values values{links.getValues()[0], isLine && !isRun
+                                          ? Int(top, pitches[0]).lessThan(csl::pitchOfBoxes)
+                                          : Int::constant(top, isRun, 1)};
+  module = csl_wrapper::ImportOp::create(top, links.getType(), "halos.csl",
+                                         top.getStrArrayAttr({"routes", "takes_runs"}), values);
+  return nameValue(module, isRun ? "runs" : isLine ? "columns" : "boxes");
+}
+
 /// A descriptor is made where it is first used, since elsewhere its window may be empty.
 Value ProgramLowering::descriptor(Value window) {
   for (Block *block = builder.getInsertionBlock(); block != &program;
@@ -69,19 +118,21 @@ Value ProgramLowering::descriptor(Value window) {
     if (Value made = descriptors.lookup({window, block}))
       return made;
   WindowOp shape = windowOf(window);
-  SmallVector<Value, 3> counts, pitches;
-  for (auto [count, pitch] : llvm::zip(shape.getCounts(), shape.getPitches())) {
-    if (!isOneInteger(count)) {
-      counts.push_back(count);
-      pitches.push_back(pitch);
-    }
+  auto [counts, pitches] = shapeOf(builder, shape);
+  Type type = builder.getType<csl::DsdType>();
+  Value made = csl::GetMemDsdOp::create(builder, shape.getLoc(), type, shape.getBuffer(),
+                                        shape.getFirst(), counts, pitches);
+  if (Value strip = shape.getStrip()) {
+    // With a single strip the descriptor stays a constant, which is much faster to load.
+    auto loop = scf::getForInductionVarOwner(strip);
+    Value moves =
+        loop ? Int(builder, loop.getUpperBound()).greaterThan(1) : Int::constant(builder, 1, 1);
+    if (auto name = dyn_cast<NameLoc>(made.getLoc()))
+      made.setLoc(NameLoc::get(builder.getStringAttr(name.getName().getValue() + "_top")));
+    made = csl::SlideDsdOp::create(builder, shape.getLoc(), type, made,
+                                   Int(builder, strip) * shape.getPitches()[0], moves);
   }
-  if (counts.empty())
-    counts = pitches = {Int::constant(builder, 1)};
-  return descriptors[{window, builder.getInsertionBlock()}] = nameValue(
-             csl::GetMemDsdOp::create(builder, shape.getLoc(), builder.getType<csl::DsdType>(),
-                                      shape.getBuffer(), shape.getFirst(), counts, pitches),
-             "window");
+  return descriptors[{window, builder.getInsertionBlock()}] = nameValue(made, "window");
 }
 
 Value ProgramLowering::wordsIn(Value window) {
@@ -91,75 +142,15 @@ Value ProgramLowering::wordsIn(Value window) {
   return words;
 }
 
-void ProgramLowering::buildIf(Value condition, function_ref<void()> body) {
-  OpBuilder::InsertionGuard guard(builder);
-  builder.setInsertionPointToStart(scf::IfOp::create(builder, condition, false).thenBlock());
-  body();
-}
-
-SmallVector<Value> ProgramLowering::buildLoops(ApplyOp apply, SmallVector<Value> point,
-                                               ValueRange carried) {
-  if (point.size() < apply.getCounts().size()) {
-    Value count = apply.getCounts()[point.size()];
-    unsigned bits = count.getType().getIntOrFloatBitWidth();
-    auto loop = scf::ForOp::create(
-        builder, Int::constant(builder, 0, bits), count, Int::constant(builder, 1, bits), carried,
-        [&](OpBuilder &inside, Location, Value index, ValueRange next) {
-          OpBuilder::InsertionGuard guard(builder);
-          builder.setInsertionPointToStart(inside.getInsertionBlock());
-          point.push_back(nameValue(index, StringRef("pqr").substr(point.size(), 1)));
-          scf::YieldOp::create(builder, buildLoops(apply, point, next));
-        });
-    return loop.getResults();
-  }
-
-  for (auto [argument, value] :
-       llvm::zip(apply.getBody()->getArguments(), llvm::concat<Value>(ValueRange(point), carried)))
-    argument.replaceAllUsesWith(value);
-  auto indexOf = [&](Value window) {
-    Int index(builder, windowOf(window).getFirst());
-    for (auto [along, pitch] : llvm::zip(point, windowOf(window).getPitches()))
-      if (!isZeroInteger(pitch))
-        index = index + Int(builder, along) * pitch;
-    return index.toIndex();
-  };
-  for (Operation &op : llvm::make_early_inc_range(apply.getBody()->without_terminator())) {
-    if (auto access = dyn_cast<AccessOp>(op)) {
-      WindowOp window = windowOf(access.getWindow());
-      access.replaceAllUsesWith(
-          memref::LoadOp::create(builder, window.getLoc(), window.getBuffer(), indexOf(window))
-              .getResult());
-    } else if (auto store = dyn_cast<StoreOp>(op)) {
-      auto write = [&] {
-        memref::StoreOp::create(builder, store.getValue(), windowOf(store.getWindow()).getBuffer(),
-                                indexOf(store.getWindow()));
-      };
-      store.getMask() ? buildIf(store.getMask(), write) : write();
-    } else {
-      op.moveBefore(builder.getInsertionBlock(), builder.getInsertionPoint());
-    }
-  }
-  return apply.getBody()->getTerminator()->getOperands();
-}
-
-void ProgramLowering::lowerApply(ApplyOp apply) {
-  builder.setLoc(apply.getLoc());
-  builder.setInsertionPoint(apply);
-  bool hasResults = apply.getNumResults() != 0;
-  auto guard = scf::IfOp::create(builder, apply.getResultTypes(), apply.getActive(),
-                                 /*addThenBlock=*/true, /*addElseBlock=*/hasResults);
-  builder.setInsertionPointToStart(guard.thenBlock());
-  scf::YieldOp::create(builder, buildLoops(apply, {}, apply.getInits()));
-  if (hasResults) {
-    builder.setInsertionPointToStart(guard.elseBlock());
-    scf::YieldOp::create(builder, apply.getInits());
-  }
-  apply->replaceAllUsesWith(guard);
-  apply.erase();
+void ProgramLowering::transfer(StringRef function, Value way, Value window, ValueRange more) {
+  Values arguments{way, descriptor(window), wordsIn(window)};
+  llvm::append_range(arguments, more);
+  call(halosFor(window), function, arguments);
 }
 
 void ProgramLowering::lowerVector(VectorOp vector) {
-  constexpr std::array builtins{"fmovs", "fnegs", "fabss", "fadds", "fsubs", "fmuls", "fmacs"};
+  constexpr std::array builtins{"fmovs", "fnegs", "fabss", "fadds",
+                                "fsubs", "fmaxs", "fmuls", "fmacs"};
   bool isFloat = getElementTypeOrSelf(windowOf(vector.getTarget()).getBuffer()).isF32();
   auto sources = llvm::map_to_vector(vector.getSources(), [&](Value source) {
     return isa<WindowType>(source.getType()) ? descriptor(source) : source;
@@ -172,41 +163,81 @@ void ProgramLowering::lowerVector(VectorOp vector) {
 /// PEs take turns as the squares of a chessboard do, so each send meets a receive. Those that sent
 /// last are ahead by the fabric's latency, so they lead the next exchange and need not wait.
 void ProgramLowering::lowerExchange(ExchangeOp exchange) {
-  auto transfer = [&](StringRef function, ValueRange windows) {
+  auto each = [&](StringRef function, ValueRange windows) {
     for (auto [along, window] : llvm::zip(exchange.getWays().getAsRange<WayAttr>(), windows))
-      call(comms(), function, {way(along.getValue()), descriptor(window), wordsIn(window)});
+      transfer(function, way(along.getValue()), window);
   };
   for (Value window : exchange.getOperands())
     descriptor(window);
-  auto send = [&] { transfer("send", exchange.getSources()); };
-  Int isBlack(builder, member("is_black", builder.getI1Type()));
-  buildIf(blackLeads ? isBlack : !isBlack, send);
-  transfer("receive", exchange.getTargets());
-  buildIf(blackLeads ? !isBlack : isBlack, send);
+  auto send = [&] { each("send", exchange.getSources()); };
+  Value leader = Int::constant(builder, blackLeads, 1);
+  leader.setLoc(NameLoc::get(builder.getStringAttr("black_leads")));
+  Int leads(builder, arith::CmpIOp::create(builder, arith::CmpIPredicate::eq,
+                                           member("is_black", builder.getI1Type()), leader));
+  buildIf(builder, leads.named("leads"), send);
+  each("receive", exchange.getTargets());
+  buildIf(builder, !leads, send);
   blackLeads = !blackLeads;
 }
 
+void ProgramLowering::lowerAllReduce(AllReduceOp reduce) {
+  Values own{descriptor(reduce.getWindow()), wordsIn(reduce.getWindow())};
+  if (!reduce.getInbox()) {
+    call(comms(), "sum_everywhere", own);
+    return;
+  }
+  Value inbox = descriptor(reduce.getInbox());
+  auto loop =
+      scf::ForOp::create(builder, Int::constant(builder, 0),
+                         member("children", builder.getI16Type()), Int::constant(builder, 1));
+  call(comms(), "finish_reduction", own);
+  builder.setInsertionPointToStart(loop.getBody());
+  call(comms(), "receive_part",
+       {nameValue(loop.getInductionVar(), "child"), inbox, wordsIn(reduce.getInbox())});
+  loop.getBody()->getOperations().splice(builder.getInsertionPoint(),
+                                         reduce.getRegion().front().getOperations());
+}
+
+/// A PE takes its roles in falling order from one that depends on its place, so all are offered to
+/// it twice.
+void ProgramLowering::lowerRelay(RelaySumOp relay) {
+  auto number = [&](size_t value) { return Int::constant(builder, static_cast<int64_t>(value)); };
+  size_t reach = relay.getTerms().size();
+  Value sum = descriptor(relay.getSum()), words = wordsIn(relay.getSum());
+  for (size_t lap : {0, 1}) {
+    for (size_t role : llvm::reverse(llvm::seq(lap, reach + 1))) {
+      Value data = role == reach ? sum : descriptor(relay.getTerms()[role]);
+      call(comms(), "relay",
+           {way(relay.getWay()), number(reach), number(lap), number(role), relay.getPhase(),
+            relay.getBefore(), relay.getAfter(), data, words, relay.getScale()});
+    }
+  }
+}
+
+void ProgramLowering::lowerQuotient(QuotientOp quotient) {
+  Value dividend = quotient.getDividend(), divisor = quotient.getDivisor();
+  quotient.replaceAllUsesWith(buildChoice(
+      builder, quotient.getInverted(),
+      [&] { return Values{arith::MulFOp::create(builder, dividend, divisor)}; },
+      [&] { return Values{arith::DivFOp::create(builder, dividend, divisor)}; })[0]);
+}
+
 void ProgramLowering::lowerMath(Operation *op) {
-  StringRef name = isa<math::AbsFOp>(op)   ? "abs"
-                   : isa<math::PowFOp>(op) ? "pow"
-                                           : op->getName().stripDialect();
-  Type type = op->getResult(0).getType();
-  Value library = isa<math::SinOp, math::CosOp>(op) ? imported("angles", "angles.csl")
-                                                    : imported("math", "<math>");
+  StringRef name = isa<math::AbsFOp>(op)    ? "abs"
+                   : isa<math::PowFOp>(op)  ? "pow"
+                   : isa<math::IsNaNOp>(op) ? "isNaN"
+                                            : op->getName().stripDialect();
+  Value library = isa<math::SinOp, math::CosOp, math::PowFOp>(op) ? imported("maths", "maths.csl")
+                                                                  : imported("math", "<math>");
   op->getResult(0).replaceAllUsesWith(
-      call(library, name + (type.isF32() ? "_f32" : "_f16"), op->getOperands(), type));
+      call(library, name + (op->getOperand(0).getType().isF32() ? "_f32" : "_f16"),
+           op->getOperands(), op->getResult(0).getType(), /*isPure=*/true));
 }
 
 /// Builds what replaces the op. Fails if the op is to stay.
 LogicalResult ProgramLowering::lower(Operation *op) {
   builder.setLoc(op->getLoc());
   builder.setInsertionPoint(op);
-  auto line = [&](StringRef function, auto along, ValueRange more = {}) {
-    SmallVector<Value> arguments{way(along.getAxis()), descriptor(along.getWindow()),
-                                 wordsIn(along.getWindow())};
-    llvm::append_range(arguments, more);
-    call(comms(), function, arguments);
-  };
   bool stays = false;
   llvm::TypeSwitch<Operation *>(op)
       .Case([&](NoteOp note) { csl::CommentOp::create(builder, note.getText()); })
@@ -222,31 +253,42 @@ LogicalResult ProgramLowering::lower(Operation *op) {
             call(comms(), "position", way(position.getAxis()), position.getType()));
       })
       .Case([&](ShiftOp shift) {
-        call(comms(), "shift",
+        call(halosFor(shift.getSource()), "shift",
              {way(shift.getWay()), descriptor(shift.getSource()), descriptor(shift.getTarget()),
               wordsIn(shift.getSource()), shift.getRounds(), shift.getStep()});
       })
-      .Case([&](TakeOverOp take) { line("take_over", take); })
-      .Case([&](PassOnOp pass) { line("pass_on", pass); })
+      .Case([&](AllReduceOp reduce) { lowerAllReduce(reduce); })
       .Case([&](BroadcastOp spread) {
-        spread.getOwner() ? line("broadcast", spread, spread.getOwner())
-                          : line("broadcast_from_last", spread);
+        Values places{spread.getOwner()};
+        llvm::append_range(places, spread.getAmong());
+        if (spread.getAmong().empty())
+          places.append({Int::constant(builder, 0, 32), Int::constant(builder, INT32_MAX, 32)});
+        transfer("broadcast", way(spread.getAxis()), spread.getWindow(), places);
       })
       .Case([&](MulticastSumOp sum) {
         call(comms(), "multicast_sum",
              {descriptor(sum.getColumn()), descriptor(sum.getSum()), wordsIn(sum.getSum())});
       })
-      .Case([&](RelaySumOp sum) {
-        auto terms = llvm::map_to_vector(sum.getTerms(), [&](Value w) { return descriptor(w); });
-        Value tuple = csl::ConstStructOp::create(
-            builder, builder.getType<csl_wrapper::StructType>(), builder.getArrayAttr({}), terms);
-        call(comms(), "relay_sum",
-             {way(sum.getWay()), Int::constant(builder, static_cast<int64_t>(terms.size())),
-              sum.getScale(), tuple, descriptor(sum.getSum()), wordsIn(sum.getSum()),
-              sum.getPhase(), sum.getBefore(), sum.getAfter()});
+      .Case([&](RelaySumOp relay) { lowerRelay(relay); })
+      .Case([&](QuotientOp quotient) { lowerQuotient(quotient); })
+      .Case([&](SumOp sum) {
+        Value start = csl::AddressOfOp::create(
+            builder, builder.getType<csl_wrapper::PointerType>(sum.getType()), sum.getBuffer());
+        sum.replaceAllUsesWith(call(imported("sums", "sums.csl"), "add_up",
+                                    {nameValue(start, "start"), sum.getCount()}, sum.getType()));
+      })
+      .Case([&](LargestOp largest) {
+        largest.replaceAllUsesWith(
+            csl::LargestOp::create(builder, descriptor(largest.getWindow())).getResult());
+      })
+      .Case([&](csl::MapOp map) {
+        for (OpOperand &argument : map.getArgumentsMutable())
+          if (windowOf(argument.get()))
+            argument.set(descriptor(argument.get()));
+        stays = true;
       })
       .Case<math::AbsFOp, math::SqrtOp, math::ExpOp, math::LogOp, math::PowFOp, math::SinOp,
-            math::CosOp, math::TanhOp, math::FloorOp, math::CeilOp>(
+            math::CosOp, math::TanhOp, math::FloorOp, math::CeilOp, math::IsNaNOp>(
           [&](Operation *) { lowerMath(op); })
       .Default([&](Operation *) { stays = true; });
   return failure(stays);
@@ -270,10 +312,14 @@ LogicalResult ProgramLowering::run() {
   });
   if (remote.wasInterrupted())
     return failure();
-  program.walk([&](ApplyOp apply) { lowerApply(apply); });
-  program.walk(inlineIfAlwaysTaken);
-  for (auto entry : program.getOps<csl_wrapper::EntryOp>())
+  auto entries = llvm::to_vector(program.getOps<csl_wrapper::EntryOp>());
+  for (csl_wrapper::EntryOp entry : entries) {
+    entry.walk([&](ApplyOp apply) { lowerApply(apply, entry); });
+    entry.walk(inlineIfAlwaysTaken);
     simplify(entry);
+    hoistConstants(entry);
+  }
+  spellOutNanTests(program.getParentOp());
   program.walk([&](Operation *op) {
     if (succeeded(lower(op)))
       op->erase();
@@ -283,6 +329,8 @@ LogicalResult ProgramLowering::run() {
   for (Operation *op : llvm::reverse(all))
     if (op->getNumRegions() == 0 && isOpTriviallyDead(op))
       op->erase();
+  for (csl_wrapper::EntryOp entry : entries)
+    outlineSections(entry);
   return success();
 }
 

@@ -4,7 +4,7 @@
 include "mlir/Pass/PassBase.td"
 
 def LowerCslStencil : Pass<"lower-csl-stencil", "::mlir::ModuleOp"> {
-  let summary = "Turns csl_stencil ops in a wrapper into descriptors, loops and calls of comms.csl";
+  let summary = "Turns csl_stencil ops in a wrapper into descriptors, loops, functions and library calls";
   let dependentDialects = ["::tessera::csl::CslDialect", "::mlir::memref::MemRefDialect",
     "::mlir::scf::SCFDialect", "::mlir::arith::ArithDialect"];
 }

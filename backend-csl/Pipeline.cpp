@@ -12,10 +12,15 @@ using namespace mlir;
 namespace tessera::wafer {
 
 static void addCslStencilStage(OpPassManager &passes, const WaferOptions &options) {
-  passes.addPass(createConvertStencilToCslStencil({options.narrow}));
+  passes.addPass(createConvertStencilToCslStencil({options.narrow, options.pairs}));
   OpPassManager &eachPe = passes.nest<func::FuncOp>();
-  // First, as it leaves sums of this PE's own cells for the next pass.
+  eachPe.addPass(createCslStencilSimplifyPoints());
+  eachPe.addPass(createCslStencilExpandPairs());
+  eachPe.addPass(createCslStencilInvertDivisors());
+  // These three each leave applies of this PE's own cells for the vectoriser.
   eachPe.addPass(createCslStencilStreamColumns());
+  eachPe.addPass(createCslStencilStripMine());
+  eachPe.addPass(createCslStencilShareNeighbors());
   eachPe.addPass(createCslStencilVectorize({options.target.str()}));
   // Last: the wrapper's formula for memory counts the buffers that remain.
   eachPe.addPass(createCslStencilShareBuffers());
@@ -41,7 +46,7 @@ static std::string summarize(csl::ModuleOp layout, StringRef target) {
   bool hasScalarLoops = false;
   layout->getNextNode()->walk([&](Operation *op) {
     vectors += isa<csl::DsdOperationOp>(op);
-    hasScalarLoops |= isa<scf::ForOp>(op);
+    hasScalarLoops |= isa<scf::ForOp, csl::MapOp>(op);
   });
   auto launch = layout->getAttrOfType<DictionaryAttr>(csl_stencil::launchAttrName);
   bool isSpread = !launch.getAs<ArrayAttr>("axes").empty();
@@ -78,6 +83,7 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
   Option<std::string> target{*this, "target", llvm::cl::desc("wse2 or wse3"),
                              llvm::cl::init("wse3")};
   Option<bool> narrow{*this, "narrow", llvm::cl::desc("Run f64 arithmetic as f32")};
+  Option<bool> pairs{*this, "pairs", llvm::cl::desc("Run f64 arithmetic on pairs of f32")};
   Option<std::string> out{*this, "out", llvm::cl::desc("Write the files in OUT/KERNEL/")};
 };
 } // namespace
@@ -92,7 +98,7 @@ void registerWaferBackend(DialectRegistry &registry) {
       [](OpPassManager &passes, const PipelineOptions &options) {
         passes.addPass(createConvertApplyToSweep());
         for (auto [name, addStage] : stages)
-          addStage(passes, {options.target.getValue(), options.narrow});
+          addStage(passes, {options.target.getValue(), options.narrow, nullptr, options.pairs});
         passes.addPass(createEmitCsl({options.out}));
       });
 }

@@ -50,10 +50,16 @@ private:
   std::string indentation(unsigned more = 0) const {
     return std::string(2 * (scopes.size() - 1 + more), ' ');
   }
-  std::string claim(Value value, StringRef fallback);
+  std::string subjectOf(Value value);
+  std::string claim(Value value, StringRef fallback = "");
   const Expression &expression(Value value) const { return expressions.at(value); }
   std::string text(Value value) const { return expression(value).text; }
   std::string listOf(ValueRange values) const;
+  std::string wrapped(ArrayRef<std::string> items, size_t before) const;
+  /// An array is a global, or else an argument that points to one.
+  std::string addressOf(Value array) const {
+    return (isa<BlockArgument>(array) ? "" : "&") + text(array);
+  }
 
   void define(Value value, const Expression &spelled, bool mayInline);
   Expression spellStruct(ConstStructOp record) const;
@@ -62,10 +68,12 @@ private:
   SmallVector<std::string> declareVariables(ValueRange values, ValueRange inits);
   void bind(ValueRange values, ArrayRef<std::string> variables);
   void assign(ArrayRef<std::string> variables, ValueRange values);
+  void printHeading(Block &block);
   LogicalResult printBlock(Block &block, ArrayRef<std::string> yieldsTo = {});
   LogicalResult printIf(scf::IfOp branch, ArrayRef<std::string> parentVariables);
   LogicalResult printFor(scf::ForOp loop);
   LogicalResult printWhile(scf::WhileOp loop);
+  LogicalResult printDefine(DefineOp function);
   LogicalResult printOp(Operation *op, ArrayRef<std::string> yieldsTo);
   LogicalResult printScalarOp(Operation *op);
 
@@ -75,6 +83,8 @@ private:
   /// The names declared in each open block.
   SmallVector<SmallVector<std::string>> scopes{1};
   DenseMap<Value, Expression> expressions;
+  DenseMap<Value, std::string> subjects;
+  DenseSet<Operation *> headings;
   SmallVector<std::string> exports;
 };
 
@@ -87,9 +97,30 @@ void Printer::paragraph() {
     out += "\n";
 }
 
+/// The name of the value, or of the first one with a name that it is computed from.
+std::string Printer::subjectOf(Value value) {
+  if (auto known = subjects.find(value); known != subjects.end())
+    return known->second;
+  std::string subject;
+  Operation *op = value.getDefiningOp();
+  if (auto hint = dyn_cast<NameLoc>(value.getLoc()))
+    subject = hint.getName().str();
+  else if (auto param = dyn_cast_if_present<ParamOp>(op))
+    subject = param.getName();
+  else if (op && op->getNumRegions() == 0)
+    for (Value operand : op->getOperands())
+      if (subject.empty() && !isa<csl_wrapper::ImportedType>(operand.getType()))
+        subject = subjectOf(operand);
+  return subjects[value] = subject;
+}
+
 std::string Printer::claim(Value value, StringRef fallback) {
-  auto hint = value ? dyn_cast<NameLoc>(value.getLoc()) : nullptr;
-  std::string name = names.claim(hint ? hint.getName().getValue() : fallback);
+  std::string wanted = fallback.str();
+  if (value && isa<NameLoc>(value.getLoc()))
+    wanted = subjectOf(value);
+  else if (fallback.empty())
+    wanted = subjectOf(value) + "_" + nounFor(value.getDefiningOp()).str();
+  std::string name = names.claim(wanted);
   scopes.back().push_back(name);
   if (value)
     expressions[value] = {name};
@@ -100,13 +131,28 @@ std::string Printer::listOf(ValueRange values) const {
   return llvm::join(llvm::map_range(values, [&](Value value) { return text(value); }), ", ");
 }
 
+/// A list that takes as many lines as it needs, after `before` columns of the first.
+std::string Printer::wrapped(ArrayRef<std::string> items, size_t before) const {
+  std::string list;
+  size_t column = indentation(6).size() + before;
+  for (const std::string &item : items) {
+    bool fits = list.empty() || column + item.size() + 2 < lineWidth;
+    list += (list.empty() ? "" : fits ? ", " : ",\n" + indentation(2)) + item;
+    column = (fits ? column : indentation(6).size()) + item.size() + 2;
+  }
+  return list;
+}
+
 void Printer::define(Value value, const Expression &spelled, bool mayInline) {
   Operation *op = value.getDefiningOp();
   bool isGlobal = op->getParentOp() == file;
-  bool isRepeated = llvm::any_of(value.getUsers(), repeatsOperands);
+  bool isRepeated = llvm::any_of(value.getUsers(), [&](Operation *user) {
+    return repeatsOperands(user) || (isa<ZerosOp>(user) && spelled.binding == Expression::Loose);
+  });
   bool isUsedOnce =
       value.hasOneUse() && (isGlobal || value.user_begin()->getBlock() == op->getBlock());
-  bool isTrivial = isa<arith::ConstantOp, arith::IndexCastOp, MemberAccessOp>(op);
+  bool isTrivial = isa<arith::ConstantOp, MemberAccessOp>(op) ||
+                   (isa<arith::IndexCastOp>(op) && spelled.binding != Expression::Loose);
   if (isTrivial ||
       (mayInline && !isa<NameLoc>(value.getLoc()) && !isRepeated &&
        spelled.text.size() < (isa<ConstStructOp>(op) ? std::string::npos : lineWidth) &&
@@ -115,8 +161,7 @@ void Printer::define(Value value, const Expression &spelled, bool mayInline) {
     return;
   }
   std::string type = spellType(value.getType());
-  line("const " + claim(value, isGlobal ? "size" : "t") + (type.empty() ? "" : ": " + type) +
-       " = " + spelled.text + ";");
+  line("const " + claim(value) + (type.empty() ? "" : ": " + type) + " = " + spelled.text + ";");
 }
 
 Expression Printer::spellStruct(ConstStructOp record) const {
@@ -146,12 +191,22 @@ Expression Printer::spellDescriptor(GetMemDsdOp descriptor) const {
       terms.push_back(name + (" * " + expression(pitch).within(Expression::Atom)));
   }
   size_t rank = descriptor.getCounts().size();
-  bool isRun = rank == 1 && isOneInteger(descriptor.getPitches()[0]);
-  return {llvm::formatv("@get_dsd({0}, .{{ .tensor_access =\n{1}|{2}|{{{3}} -> {4}[{5}] })",
-                        isRun ? "mem1d_dsd" : "mem4d_dsd", indentation(2),
-                        llvm::join(ArrayRef(inductionNames).take_front(rank), ", "),
-                        listOf(descriptor.getCounts()), text(descriptor.getBuffer()),
-                        terms.empty() ? "0" : llvm::join(terms, " + "))};
+  // A line that must be a box gets an outer dimension of one.
+  auto spell = [&](StringRef kind, bool isPadded) {
+    return llvm::formatv("@get_dsd({0}, .{{ .tensor_access =\n{1}|{2}|{{{3}} -> {4}[{5}] })", kind,
+                         indentation(2),
+                         (isPadded ? "j, " : "") +
+                             llvm::join(ArrayRef(inductionNames).take_front(rank), ", "),
+                         (isPadded ? "1, " : "") + listOf(descriptor.getCounts()),
+                         text(descriptor.getBuffer()),
+                         terms.empty() ? "0" : llvm::join(terms, " + "))
+        .str();
+  };
+  Value pitch = descriptor.getPitches()[0];
+  if (rank > 1 || isOneInteger(pitch))
+    return {spell(rank > 1 ? "mem4d_dsd" : "mem1d_dsd", false)};
+  return {llvm::formatv("if ({0} < {1}) {2} else {3}", expression(pitch).within(Expression::Atom),
+                        pitchOfBoxes, spell("mem1d_dsd", false), spell("mem4d_dsd", true))};
 }
 
 /// Declares a variable for each value. One that an enclosing loop carries is updated in place.
@@ -172,15 +227,18 @@ SmallVector<std::string> Printer::declareVariables(ValueRange values, ValueRange
                        : type.isInteger(1) ? "false"
                        : type.isInteger()  ? "0"
                                            : "0.0";
-    variables.push_back(claim(value, "carried"));
+    std::string subject = inits.empty() ? "" : subjectOf(inits[index]);
+    variables.push_back(claim(value, subject.empty() ? "result" : subject + "_now"));
     line("var " + variables.back() + ": " + spellType(type) + " = " + init + ";");
   }
   return variables;
 }
 
 void Printer::bind(ValueRange values, ArrayRef<std::string> variables) {
-  for (auto [value, variable] : llvm::zip(values, variables))
+  for (auto [value, variable] : llvm::zip(values, variables)) {
     expressions[value] = {variable};
+    subjects[value] = variable;
+  }
 }
 
 /// Assigns all at once: a value that reads a variable assigned before it is computed beforehand.
@@ -202,10 +260,18 @@ void Printer::assign(ArrayRef<std::string> variables, ValueRange values) {
     line(assignment);
 }
 
+/// A comment that starts a block is about all of it, and goes before it.
+void Printer::printHeading(Block &block) {
+  if (auto comment = dyn_cast<CommentOp>(block.front())) {
+    (void)printOp(comment, {});
+    headings.insert(comment);
+  }
+}
+
 LogicalResult Printer::printBlock(Block &block, ArrayRef<std::string> yieldsTo) {
   scopes.emplace_back();
   for (Operation &op : block)
-    if (failed(printOp(&op, yieldsTo)))
+    if (!headings.contains(&op) && failed(printOp(&op, yieldsTo)))
       return failure();
   for (const std::string &name : scopes.pop_back_val())
     names.release(name);
@@ -261,11 +327,36 @@ LogicalResult Printer::printWhile(scf::WhileOp loop) {
     return loop.emitError("the test of a loop must be one expression that changes nothing");
   bind(loop.getAfterArguments(), variables);
   bind(loop.getResults(), variables);
+  printHeading(*loop.getAfterBody());
   line("while (" + text(loop.getConditionOp().getCondition()) + ") {");
   if (failed(printBlock(*loop.getAfterBody(), variables)))
     return failure();
   line("}");
   paragraph();
+  return success();
+}
+
+LogicalResult Printer::printDefine(DefineOp function) {
+  paragraph();
+  Block &body = *function.getBody();
+  printHeading(body);
+  std::string name = claim(function.getResult(), "helper");
+  scopes.emplace_back();
+  SmallVector<std::string> parameters;
+  for (BlockArgument argument : body.getArguments()) {
+    std::string type = spellType(argument.getType());
+    parameters.push_back((argument.getArgNumber() < function.getComptime() ? "comptime " : "") +
+                         claim(argument, "input") + ": " + (type.empty() ? "anytype" : type));
+  }
+  SmallVector<std::string> own = scopes.pop_back_val();
+  Value result = cast<ReturnOp>(body.back()).getValue();
+  line("fn " + name + "(" + wrapped(parameters, name.size()) + ") " +
+       (result ? spellType(result.getType()) : "void") + " {");
+  if (failed(printBlock(body)))
+    return failure();
+  line("}");
+  for (const std::string &parameter : own)
+    names.release(parameter);
   return success();
 }
 
@@ -293,7 +384,8 @@ LogicalResult Printer::printOp(Operation *op, ArrayRef<std::string> yieldsTo) {
     return line("}"), printed;
   };
   auto element = [&](auto access) {
-    return text(access.getMemRef()) + "[" + listOf(access.getIndices()) + "]";
+    return text(access.getMemRef()) + (isa<BlockArgument>(access.getMemRef()) ? ".*[" : "[") +
+           listOf(access.getIndices()) + "]";
   };
   return llvm::TypeSwitch<Operation *, LogicalResult>(op)
       .Case([&](CommentOp comment) {
@@ -312,7 +404,7 @@ LogicalResult Printer::printOp(Operation *op, ArrayRef<std::string> yieldsTo) {
       .Case([&](MemberCallOp call) {
         std::string spelled = text(call.getModule()) + "." + call.getMember().str() + "(" +
                               listOf(call.getArguments()) + ")";
-        return call.getResult() ? value({spelled}, false) : statement(spelled);
+        return call.getResult() ? value({spelled}, call.getPure()) : statement(spelled);
       })
       .Case([&](LayoutOp layout) { return braces("layout", *layout.getBody()); })
       .Case([&](SetRectangleOp) {
@@ -332,12 +424,36 @@ LogicalResult Printer::printOp(Operation *op, ArrayRef<std::string> yieldsTo) {
         exports.push_back(name + ", " + quoted(function.getSymbol()));
         return braces("fn " + name + "() void", *function.getBody());
       })
+      .Case([&](DefineOp function) { return printDefine(function); })
+      .Case([&](ReturnOp end) {
+        return end.getValue() ? statement("return " + text(end.getValue())) : success();
+      })
+      .Case([&](CallOp call) {
+        auto arguments = llvm::map_to_vector(call.getArguments(), [&](Value argument) {
+          return isa<MemRefType>(argument.getType()) ? addressOf(argument) : text(argument);
+        });
+        std::string callee = text(call.getCallee());
+        return statement(callee + "(" + wrapped(arguments, callee.size()) + ")");
+      })
+      .Case([&](MapOp) { return statement("@map(" + listOf(op->getOperands()) + ")"); })
+      .Case([&](SlideDsdOp slide) {
+        std::string whole = text(slide.getDsd());
+        return value({llvm::formatv("if ({0})\n{1}@increment_dsd_offset({2}, {3}, f32) else {2}",
+                                    text(slide.getCondition()), indentation(2), whole,
+                                    text(slide.getWords()))},
+                     false);
+      })
+      .Case([&](LargestOp largest) {
+        std::string name = claim(largest, "largest");
+        line("var " + name + ": f32 = @bitcast(f32, @as(u32, 0xff800000));");
+        return statement("@fmaxs(&" + name + ", " + name + ", " + text(largest.getSource()) + ")");
+      })
       .Case([&](ZerosOp zeros) {
         return statement("var " + claim(zeros, "buffer") + " align(16) = @zeros([" +
                          text(zeros.getSize()) + "]" + spellType(zeros.getType().getElementType()) +
                          ")");
       })
-      .Case([&](AddressOfOp address) { return value({"&" + text(address.getBuffer())}, false); })
+      .Case([&](AddressOfOp address) { return value({addressOf(address.getBuffer())}, false); })
       .Case([&](ExportSymbolOp symbol) {
         exports.push_back(text(symbol.getPointer()) + ", " + quoted(symbol.getSymbol()));
         return success();

@@ -23,6 +23,8 @@ struct WaferOptions {
   /// Asked after each stage ("csl-stencil", "csl-wrapper", "csl") whether to print the IR on
   /// stderr.
   llvm::function_ref<bool(llvm::StringRef stage)> dumps;
+  /// Whether each `f64` is a pair of `f32`. It overrides `narrow`.
+  bool pairs = false;
 };
 
 struct WaferKernel {

@@ -21,13 +21,57 @@ def ConvertStencilToCslStencil : Pass<"convert-stencil-to-csl-stencil", "::mlir:
     broadcasts that it needs, then a `csl_stencil.apply` over this PE's share of its box. The time
     loop is repeated until swapped buffers are back in place, so every window is a constant.
 
-    It refuses `f64` without `narrow`, and a sweep over the whole grid whose points depend on those
-    of other PEs.
+    It refuses `f64` without `narrow` or `pairs`, and a sweep over the whole grid whose points
+    depend on those of other PEs.
   }];
-  let options = [Option<"narrow", "narrow", "bool", "false", "Run f64 arithmetic as f32">];
+  let options = [Option<"narrow", "narrow", "bool", "false", "Run f64 arithmetic as f32">,
+                 Option<"pairs", "pairs", "bool", "false", "Store each f64 as two f32">];
   let dependentDialects = ["::tessera::csl_stencil::CslStencilDialect",
     "::mlir::arith::ArithDialect", "::mlir::math::MathDialect", "::mlir::memref::MemRefDialect",
     "::mlir::scf::SCFDialect"];
+}
+
+def CslStencilExpandPairs : Pass<"csl-stencil-expand-pairs", "::mlir::func::FuncOp"> {
+  let summary = "Turns `f64` arithmetic into arithmetic on pairs of `f32`";
+  let description = [{
+    The rounding error of each `f32` operation on the high halves is computed, and joins the low
+    half. That needs neither fused multiply-adds nor a particular direction of rounding.
+  }];
+  let dependentDialects = ["::mlir::math::MathDialect"];
+}
+
+def CslStencilSimplifyPoints : Pass<"csl-stencil-simplify-points", "::mlir::func::FuncOp"> {
+  let summary = "Removes needless work from the body of each `apply`";
+  let description = [{
+    It drops repeated reads, reads of what was just stored, and one of two opposite masks on a cell.
+    A product with zero goes too, if its other factor would spoil the same results by being
+    infinite. Signs move out of products, so that more of them are equal.
+  }];
+}
+
+def CslStencilInvertDivisors : Pass<"csl-stencil-invert-divisors", "::mlir::func::FuncOp"> {
+  let summary = "Multiplies by the inverse of a divisor that stays the same";
+  let description = [{
+    A scalar is inverted once for its sweep, and a divisor made of grids that are only read once
+    before the time loop. Where an inverse would overflow or underflow, the PE divides after all.
+    A kernel that rounds floats to whole numbers keeps its divisions.
+  }];
+  let dependentDialects = ["::mlir::math::MathDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect"];
+}
+
+def CslStencilStripMine : Pass<"csl-stencil-strip-mine", "::mlir::func::FuncOp"> {
+  let summary = "Lets the launcher run a sweep with many partial results one row at a time";
+  let description = [{
+    It does so if the parameter `by_rows` is set, and scratch then takes rows in place of blocks.
+    On a block of a few cells, such a sweep is instead one scalar loop.
+  }];
+  let dependentDialects = ["::mlir::scf::SCFDialect"];
+}
+
+def CslStencilShareNeighbors : Pass<"csl-stencil-share-neighbors", "::mlir::func::FuncOp"> {
+  let summary = "Computes once what adjacent points both compute, such as a slope or a flux";
+  let dependentDialects = ["::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect"];
 }
 
 def CslStencilStreamColumns : Pass<"csl-stencil-stream-columns", "::mlir::func::FuncOp"> {
@@ -44,10 +88,13 @@ def CslStencilVectorize : Pass<"csl-stencil-vectorize", "::mlir::func::FuncOp"> 
   let summary = "Turns f32 arithmetic into operations on whole windows";
   let description = [{
     Terms that share a coefficient are added first and multiplied once. Each partial result starts
-    in other banks than the window that it meets next. What has no vector form stays in the `apply`.
+    in other banks than the window that it meets next. Sums and extrema over the points are vector
+    operations too. What has no vector form gets an `apply` of its own, whose result they go on
+    from; masked stores and integers stay in the first one.
   }];
   let options = [Option<"target", "target", "std::string", "\"wse3\"", "wse2 or wse3">];
-  let dependentDialects = ["::mlir::memref::MemRefDialect", "::mlir::scf::SCFDialect"];
+  let dependentDialects = ["::mlir::math::MathDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect"];
 }
 
 def CslStencilShareBuffers : Pass<"csl-stencil-share-buffers", "::mlir::func::FuncOp"> {

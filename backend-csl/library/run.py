@@ -12,7 +12,9 @@ For a real system, give --cmaddr to both. On a Wafer-Scale Cluster, run both wit
 """
 import argparse
 import ast
+import collections
 import io
+import itertools
 import json
 import operator
 import os
@@ -52,20 +54,41 @@ def divide(left: int, right: int) -> int:
     return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
 
 
-def to_words(cells: Any, kind: str) -> Any:
-    """A PE holds a float or a double as an f32, and any other cell as the bits of an integer."""
+def to_words(cells: Any, kind: str) -> List[Any]:
+    """A PE holds a double as an f32 or a pair of them, and any other cell as its bits."""
     if kind in ("f32", "f64"):
-        return cells.astype(np.float32).view(np.int32)
+        with np.errstate(all="ignore"):
+            high = cells.astype(np.float32)
+            low = np.where(np.isfinite(high), cells - high, 0).astype(np.float32)
+        return [half.view(np.int32) for half in (high, low)][:words_of(kind)]
     words = (cells.view(np.int16) if kind == "f16" else cells).astype(np.int32)
     if kind == "i64" and (words != cells).any():
         fail("an array of 64-bit integers has a value that does not fit 32 bits")
-    return words
+    return [words]
 
 
-def from_words(words: Any, kind: str) -> Any:
+def words_of(kind: str) -> int:
+    return 2 if kind == "i64" or (kind == "f64" and KERNEL["pairs"]) else 1
+
+
+def from_words(words: List[Any], kind: str) -> Any:
+    first = words[0]
     if kind in ("f32", "f64"):
-        return words.view(np.float32).astype(TYPES[kind])
-    return words.astype(np.int16).view(np.float16) if kind == "f16" else words.astype(TYPES[kind])
+        high, low = first.view(np.float32).astype(TYPES[kind]), words[-1].view(np.float32)
+        return high if len(words) == 1 else np.where(low == 0, high, high + low)
+    return first.astype(np.int16).view(np.float16) if kind == "f16" else first.astype(TYPES[kind])
+
+
+def check_range(name: str, doubles: Any) -> None:
+    size = abs(doubles[np.isfinite(doubles) & (doubles != 0)])
+    largest = 2.0**115 if KERNEL["pairs"] else float(np.finfo(np.float32).max)
+    for value in size[(size <= 2.0**-150) | (size > largest)][:1]:
+        fail(f"{name} holds {value:.2e}, which is outside the range of a double on the wafer, "
+             f"1e-45 to {largest:.0e}")
+
+
+def symbols_of(buffer: Any) -> List[str]:
+    return [buffer[member] for member in ("symbol", "low") if member in buffer]
 
 
 class Launch:
@@ -80,16 +103,21 @@ class Launch:
         self.fields = [self.read_field(entry, given) for entry in KERNEL["fields"]]
         self.lower = [entry.get("lower", [0] * entry["rank"]) for entry in KERNEL["fields"]]
         self.variables = dict(generation=int(KERNEL["target"][-1]), folds=KERNEL["folds"],
-                              can_stream=KERNEL["can_stream"], refused_bytes=0)
+                              can_stream=KERNEL["can_stream"], refused_bytes=0,
+                              period=KERNEL.get("pieces", {}).get("period", 1), first_step=0)
         self.functions: Dict[str, Callable[..., int]] = {
             "min": min, "max": max, "div": divide, "less": lambda a, b: int(a < b),
             "rem": lambda a, b: a - divide(a, b) * b, "pick": lambda c, a, b: a if c else b,
             "scalar": lambda n: self.scalars[n], "lower": lambda n, d: self.lower[n][d],
             "upper": lambda n, d: self.lower[n][d] + self.fields[n].shape[d],
+            "cell": self.cell_of_table,
         }
         self.trees: Dict[str, Any] = {}
+        steps = self(KERNEL["pieces"]["steps"]) if "pieces" in KERNEL else 0
+        self.variables.update(steps=steps, end_step=steps)
         self.check_bounds()
         self.measure_grid()
+        self.items = [self.measure_items(entry) for entry in KERNEL["lists"]]
 
     @staticmethod
     def read_scalar(entry: Any, given: Dict[str, str]) -> int:
@@ -97,7 +125,11 @@ class Launch:
         try:
             if kind[0] == "i":
                 return int(np.array(int(text)).astype(TYPES[kind]))
-            return int(to_words(np.array([float(text)], TYPES[kind]), kind)[0])
+            value = np.array([float(text)], TYPES[kind])
+            if kind == "f64":
+                check_range(entry["name"], value)
+            words = np.concatenate(to_words(value, kind))
+            return int(words.view(np.int64 if len(words) == 2 else np.int32)[0])
         except (ValueError, OverflowError):
             fail(f"give {entry['name']}=NUMBER, of type {kind}")
 
@@ -116,7 +148,14 @@ class Launch:
         if cells.dtype != kind or cells.ndim != entry["rank"] or (shape and cells.shape != shape):
             fail(f"{name} must be an array of {kind} with " +
                  (f"the shape {shape}" if shape else f"{entry['rank']} dimensions"))
+        if kind == np.float64:
+            check_range(name, cells)
         return cells
+
+    def cell_of_table(self, number: int, *subscripts: int) -> int:
+        cell = tuple(np.subtract(subscripts, self.lower[number]))
+        inside = all(0 <= index < size for index, size in zip(cell, self.fields[number].shape))
+        return int(self.fields[number][cell]) if inside else 0
 
     def __call__(self, formula: str) -> int:
         def evaluate(node: Any) -> int:
@@ -157,19 +196,60 @@ class Launch:
             if covers and any(torus != (lower, upper) for torus in tori):
                 fail(f"along {name}, the subscripts must wrap round the whole grid")
 
+    def measure_items(self, entry: Any) -> Any:
+        """For each item and axis, the least and the greatest of its cells within the grid."""
+        cells = []
+        for self.variables["item"] in range(*map(self, entry["items"])):
+            along = [[self(cell) for cell in formulas] or [0] for formulas in entry["cells"]]
+            cells.append([(min(values), max(values)) for values in along])
+        origin, extent = ([[self(f"{name}_{axis}")] for axis in "xy"]
+                          for name in ("origin", "extent"))
+        return np.clip(np.array(cells, np.int64).reshape(-1, 2, 2) - origin, 0,
+                       np.subtract(extent, 1))
+
+    def deal_items(self) -> None:
+        """Gives each item, with the span of its blocks, to every block in that span."""
+        self.dealt: List[Dict[Any, List[List[int]]]] = []
+        for number, cells in enumerate(self.items):
+            self.dealt.append(collections.defaultdict(list))
+            spans = cells // [[self("block_x")], [self("block_y")]]
+            for item, ((west, east), (north, south)) in enumerate(spans.tolist()):
+                for block in itertools.product(range(west, east + 1), range(north, south + 1)):
+                    self.dealt[-1][block].append([item, west, east, north, south])
+            self.variables[f"slots_{number}"] = max(map(len, self.dealt[-1].values()), default=1)
+
+    def slots(self, number: int) -> Any:
+        """A list's entries on each PE. The item is -1 where a slot is empty."""
+        width = self("width")
+        entries = np.full((self("height"), width, self(f"slots_{number}"), 5), -1, np.int32)
+        for (x, y), own in self.dealt[number].items():
+            if KERNEL["folds"]:
+                y, x = divmod(x, width)
+                x = width - 1 - x if y % 2 else x
+            entries[y, x, :len(own)] = own
+        return entries
+
+    def list_image(self, number: int) -> Any:
+        entries = self.slots(number)[..., :5 if KERNEL["lists"][number]["spans"] else 1]
+        counts = (entries[..., 0] >= 0).sum(2, np.int32, keepdims=True)
+        return np.concatenate([counts, entries.reshape(*entries.shape[:2], -1)], 2)
+
     def choose_mapping(self) -> None:
         """Searches as mapping.txt says."""
         options: List[Any] = []
 
         def consider_block() -> bool:
             before = len(options)
+            self.deal_items()
             for self.variables["streams"] in range(self("may_stream"), -1, -1):
+                self.variables["by_rows"] = 0
+                self.variables["by_rows"] = 1 - self("fits")
                 if self("fits"):
                     options.append((self("crowd"), self("cycles"), self("pes"), len(options),
                                     dict(self.variables)))
             return len(options) > before
 
-        self.variables["block_x"] = self("first_block_x")
+        self.variables.update(block_x=self("first_block_x"), piece=self("period"))
         while self("block_x"):
             self.variables["block_y"] = self("first_block_y")
             while self("block_y") and consider_block():
@@ -178,6 +258,14 @@ class Launch:
         if not options:
             fail("not enough PE memory, even for the smallest block; use fewer cells or more PEs")
         self.variables = min(options)[-1]
+        self.variables["least_bytes"] = self("bytes")
+        lengths = range(self("period"), self("pe_bytes"), self("period"))
+        low, high = 0, len(lengths) - 1
+        while low < high:
+            middle = (low + high + 1) // 2
+            self.variables["piece"] = lengths[middle]
+            low, high = (middle, high) if self("piece_suits") else (low, middle - 1)
+        self.variables["piece"] = lengths[low]
 
     def params(self) -> Dict[str, int]:
         values = {param["name"]: self(param["value"]) for param in KERNEL["params"]}
@@ -213,6 +301,11 @@ class Launch:
                 block = blocks[dim["axis"]]
                 cell = cell + (x, y, 0)[dim["axis"]] * block
                 owned = owned & (index >= self(dim["halo"])) & (index < self(dim["halo"]) + block)
+            if "list" in dim:
+                items = self.slots(dim["list"])[..., 0]
+                items = items.reshape(items.shape[:2] + index.shape[2:])
+                cell = self(dim["first"]) + self(KERNEL["lists"][dim["list"]]["items"][0]) + items
+                exists = exists & (items >= 0)
             if "torus" in dim:
                 lower, upper = map(self, dim["torus"])
                 cell = lower + (cell - lower) % max(upper - lower, 1)
@@ -221,20 +314,26 @@ class Launch:
         exists, owned, *cells = np.broadcast_arrays(exists, owned, *cells)
         return tuple(cells), exists, owned
 
-    def scatter(self, buffer: Any) -> Any:
-        cells, exists, _ = self.locate(buffer)
-        words = to_words(self.fields[buffer["field"]], KERNEL["fields"][buffer["field"]]["type"])
-        image = np.zeros(exists.shape, np.int32)
-        image[exists] = words[tuple(cell[exists] for cell in cells)]
-        return image
+    def scatter(self, buffers: List[Any]) -> Dict[str, Any]:
+        images = {}
+        for buffer in buffers:
+            cells, exists, _ = self.locate(buffer)
+            values = self.fields[buffer["field"]][tuple(cell[exists] for cell in cells)]
+            kind = KERNEL["fields"][buffer["field"]]["type"]
+            for symbol, words in zip(symbols_of(buffer), to_words(values, kind)):
+                images[symbol] = np.zeros(exists.shape, np.int32)
+                images[symbol][exists] = words
+        return images
 
-    def gather(self, buffer: Any, before: Any, after: Any) -> None:
+    def gather(self, buffers: List[Any], before: Dict[str, Any], after: Dict[str, Any]) -> None:
         """Only cells that changed come back, so the others keep their bits, even as doubles."""
-        cells, exists, owned = self.locate(buffer)
-        after = after.reshape(before.shape)
-        changed = exists & owned & (after != before)
-        self.fields[buffer["field"]][tuple(cell[changed] for cell in cells)] = from_words(
-            after[changed], KERNEL["fields"][buffer["field"]]["type"])
+        for buffer in buffers:
+            cells, exists, owned = self.locate(buffer)
+            images = [after[symbol].reshape(exists.shape) for symbol in symbols_of(buffer)]
+            differ = [image != before[symbol] for image, symbol in zip(images, symbols_of(buffer))]
+            changed = exists & owned & np.any(differ, 0)
+            self.fields[buffer["field"]][tuple(cell[changed] for cell in cells)] = from_words(
+                [image[changed] for image in images], KERNEL["fields"][buffer["field"]]["type"])
 
 
 def compiled_params(options: Any) -> Dict[str, int]:
@@ -310,18 +409,47 @@ def save(folder: Path, arrays: Dict[str, Any]) -> None:
         fail(f"cannot write {folder}: {error.strerror}")
 
 
-def run_on_device(options: Any, launch: Launch, inputs: Dict[str, Any],
-                  outputs: Dict[str, int]) -> Dict[str, Any]:
-    with appliance.Appliance() if options.appliance else device.Device(options.cmaddr) as wafer:
-        wafer.load(options.name, launch("width"), launch("height"))
-        return wafer.run(KERNEL["entry"], inputs, outputs)
+def run_pieces(wafer: Any, launch: Launch) -> Tuple[Any, int]:
+    """The grids go in with the first piece of the time loop, and come back with the last.
+
+    Returns the words of the results, and the cycles.
+    """
+    grids = [buffer for buffer in KERNEL["buffers"] if "in_pieces" not in buffer]
+    series = [buffer for buffer in KERNEL["buffers"] if "in_pieces" in buffer]
+    sent = launch.scatter(grids)
+    sent.update({entry["symbol"]: launch.list_image(n) for n, entry in enumerate(KERNEL["lists"])})
+    pes, steps, first, cycles, inputs = launch("pes"), launch("steps"), 0, 0, dict(sent)
+    while True:
+        end = min(steps, first + launch("piece"))
+        launch.variables.update(first_step=first, end_step=end)
+        inputs.update(launch.scatter(series))
+        sent.update(inputs)
+        due = [buffer for buffer in series + grids * (end == steps) if buffer["written"]]
+        outputs = {symbol: sent[symbol].size for buffer in due for symbol in symbols_of(buffer)}
+        outputs["cycles"] = 2 * pes
+        if KERNEL["arguments"]:
+            inputs["arguments"] = launch.arguments()
+        if end < steps:
+            outputs[KERNEL["pieces"]["progress"]] = pes
+        elif KERNEL["results"]:
+            outputs["results"] = pes * sum(map(words_of, KERNEL["results"]))
+        images = wafer.run(KERNEL["entry"], inputs, outputs, first > 0)
+        launch.gather(due, sent, images)
+        cycles += int(images["cycles"].view(np.int64).max())
+        if end == steps:
+            return images.get("results"), cycles
+        # After a loop has stopped early, a piece with no steps fetches the results.
+        first, inputs = int(images[KERNEL["pieces"]["progress"]][0]), {}
+        steps = first if first < end else steps
 
 
 def run_kernel(options: Any, launch: Launch) -> None:
     params = compiled_params(options)
     launch.variables.update(asked_x=params["width"], asked_y=params["height"],
                             block_x=params.get("block_x", 1), block_y=params.get("block_y", 1),
-                            streams=params.get("streams", 0))
+                            streams=params.get("streams", 0), by_rows=params.get("by_rows", 0),
+                            piece=params.get("piece", 1))
+    launch.deal_items()
     if launch.params() != params:
         fail(f"{options.name} was compiled for other sizes; run with --compile again")
     if (options.cmaddr or options.appliance) and Path(options.name, FOR_SIMULATOR).exists():
@@ -330,27 +458,15 @@ def run_kernel(options: Any, launch: Launch) -> None:
     if IN_CONTAINER and Path.cwd() not in (options.output / "file").resolve().parents:
         fail(f"{options.output} would be lost, as {CONTAINED}")
 
-    inputs = {buffer["symbol"]: launch.scatter(buffer) for buffer in KERNEL["buffers"]}
-    written = [buffer for buffer in KERNEL["buffers"] if buffer["written"]]
-    outputs = {buffer["symbol"]: inputs[buffer["symbol"]].size for buffer in written}
-    outputs["cycles"] = 2 * launch("pes")
-    if KERNEL["arguments"]:
-        inputs["arguments"] = launch.arguments()
-    if KERNEL["results"]:
-        outputs["results"] = launch("pes") * (len(KERNEL["results"]) +
-                                              KERNEL["results"].count("i64"))
-    images = run_on_device(options, launch, inputs, outputs)
-
-    for buffer in written:
-        launch.gather(buffer, inputs[buffer["symbol"]], images[buffer["symbol"]])
+    with appliance.Appliance() if options.appliance else device.Device(options.cmaddr) as wafer:
+        wafer.load(options.name, launch("width"), launch("height"))
+        words, cycles = run_pieces(wafer, launch)
     save(options.output, {f"{buffer['symbol']}.npy": launch.fields[buffer["field"]]
-                          for buffer in written})
-    words = images.get("results", np.zeros(0))
+                          for buffer in KERNEL["buffers"] if buffer["written"]})
     for kind in KERNEL["results"]:
-        values = words[:2].view(np.int64) if kind == "i64" else from_words(words, kind)
+        own, words = np.split(words, [words_of(kind)])
+        values = own.view(np.int64) if kind == "i64" else from_words(np.split(own, len(own)), kind)
         print("result:", values[0])
-        words = words[2 if kind == "i64" else 1:]
-    cycles = images["cycles"].view(np.int64).max()
     print(f"{KERNEL['target']} {launch('width')}x{launch('height')} PEs, {cycles} cycles")
 
 

@@ -8,14 +8,14 @@ function(_tessera_require_clang language)
   endif()
 endfunction()
 
-# tessera_enable(NAME [TARGET host|wse2|wse3] [AUTO] [NARROW] [VERIFY])
+# tessera_enable(NAME [TARGET host|wse2|wse3] [AUTO] [NARROW] [PAIRS] [VERIFY])
 # Compiles the C and C++ files of a program or a library with the plugin.
 function(tessera_enable name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "AUTO;NARROW;VERIFY" "TARGET" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "AUTO;NARROW;PAIRS;VERIFY" "TARGET" "")
   if(DEFINED arg_UNPARSED_ARGUMENTS OR DEFINED arg_KEYWORDS_MISSING_VALUES
      OR NOT "${arg_TARGET}" MATCHES "^(host|wse2|wse3|)$")
     message(FATAL_ERROR
-            "usage: tessera_enable(NAME [TARGET host|wse2|wse3] [AUTO] [NARROW] [VERIFY])")
+            "usage: tessera_enable(NAME [TARGET host|wse2|wse3] [AUTO] [NARROW] [PAIRS] [VERIFY])")
   endif()
   get_target_property(sources ${name} SOURCES)
   if(sources MATCHES "\\.c(;|$)")
@@ -27,7 +27,7 @@ function(tessera_enable name)
 
   # With the whole path, ccache notices a new plugin.
   set(flags "-fplugin=$<TARGET_FILE:Tessera::Plugin>")
-  foreach(option auto narrow verify)
+  foreach(option auto narrow pairs verify)
     string(TOUPPER ${option} keyword)
     if(arg_${keyword})
       list(APPEND flags -fplugin-arg-tessera-${option})

@@ -123,7 +123,7 @@ KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan
   std::string summary;
   spec.isWafer = options.targetsWafer();
   if (spec.isWafer) {
-    wafer::WaferOptions forWafer{options.target, options.narrow, dumps};
+    wafer::WaferOptions forWafer{options.target, options.narrow, dumps, options.pairs};
     std::optional<RepeatedForm> repeated;
     if (options.takeUnmarked && !options.verify)
       repeated = compileRepeated(*kernel, forWafer);

@@ -26,6 +26,8 @@ constexpr OptionSpec optionSpecs[] = {
      [](Options &options, StringRef value) { options.outFolder = value; }},
     {"narrow", "", "", "Let double arithmetic run as f32 on the wafer",
      [](Options &options, StringRef) { options.narrow = true; }},
+    {"pairs", "", "", "Run double arithmetic on pairs of f32 on the wafer",
+     [](Options &options, StringRef) { options.pairs = true; }},
     {"verify", "", "", "Run both versions of each kernel and pure rule, and compare them",
      [](Options &options, StringRef) { options.verify = true; }},
     {"dump", "STAGE",

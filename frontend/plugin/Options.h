@@ -14,6 +14,7 @@ struct Options {
   bool takeUnmarked = false;
   std::string outFolder;
   bool narrow = false;
+  bool pairs = false;
   bool verify = false;
   llvm::StringSet<> dumpStages;
   bool help = false;

@@ -29,7 +29,7 @@ set_source_files_properties(Main.cpp PROPERTIES COMPILE_DEFINITIONS
 
 # The report maps a kernel to PEs with the launcher's own code.
 add_executable(TesseraTool
-  "$<FILTER:$<TARGET_OBJECTS:TesseraRuntime>,INCLUDE,/(Formula|Kernel|Mapping)\\.cpp\\.o$>")
+  "$<FILTER:$<TARGET_OBJECTS:TesseraRuntime>,INCLUDE,/(Formula|Kernel|Lists|Mapping|Words)\\.cpp\\.o$>")
 target_link_libraries(TesseraTool PRIVATE TesseraToolAst TesseraToolKernel TesseraToolCommands
                       ${frontend} ${core} clang-cpp MLIR LLVM)
 add_dependencies(TesseraTool TesseraRuntime)

@@ -41,6 +41,8 @@ auto target = option<std::string>("target", "host, wse2 or wse3", cl::value_desc
                                   cl::sub(everywhere), cl::sub(checkCommand));
 auto narrow = option<bool>("narrow", "Let double arithmetic run as f32 on the wafer",
                            cl::sub(annotateCommand), cl::sub(emitCommand));
+auto pairs = option<bool>("pairs", "Run double arithmetic on pairs of f32 on the wafer",
+                          cl::sub(annotateCommand), cl::sub(emitCommand));
 auto asJson = option<bool>("json", "Print JSON", cl::sub(scanCommand));
 auto inPlace = option<bool>("i", "Change the files", cl::sub(annotateCommand));
 auto output = option<std::string>(
@@ -90,6 +92,8 @@ Expected<Options> pluginOptions() {
   std::vector<std::string> words = {"target=" + chosen};
   if (narrow)
     words.emplace_back("narrow");
+  if (pairs)
+    words.emplace_back("pairs");
   if (takesUnmarked)
     words.emplace_back("auto");
   if (!stage.empty())
@@ -154,7 +158,8 @@ Status run(const Project &project, const Options &options) {
     return fail(Failure, createStringError(counted(findings.failures, "file") +
                                            " did not compile, so nothing was written"));
   } else if (annotateCommand) {
-    if (Error error = annotate(findings, {inPlace, options.targetsWafer(), narrow}, outs()))
+    if (Error error =
+            annotate(findings, {inPlace, options.targetsWafer(), narrow || pairs}, outs()))
       return fail(Failure, std::move(error));
   } else {
     StringRef path = output.empty() ? "tessera-report.html" : StringRef(output);

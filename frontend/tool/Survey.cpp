@@ -89,7 +89,8 @@ void Survey::tryWafer(Operation *module, Finding &finding) {
     finding.waferObstacle.reset();
     OwningOpRef<Operation *> copy = module->clone();
     std::optional<wafer::WaferKernel> built = wafer::compileForWafer(
-        copy.get(), {options.targetsWafer() ? StringRef(options.target) : "wse3", narrow});
+        copy.get(), {options.targetsWafer() ? StringRef(options.target) : "wse3", narrow, nullptr,
+                     narrow && options.pairs});
     if (!built)
       continue;
     finding.needsNarrow = narrow;

@@ -15,15 +15,25 @@ tessera_add_library(TesseraCslStencil PCH Mlir SOURCES
   CslStencil.cpp
   DescribeKernel.cpp
   Estimate.cpp
+  ExpandPairs.cpp
   Formula.cpp
   Geometry.cpp
   Int.cpp
+  InvertDivisors.cpp
   LinearForm.cpp
+  Lists.cpp
+  PairArithmetic.cpp
   Plan.cpp
   Prepare.cpp
+  Reductions.cpp
   ScalarCode.cpp
+  ScalarLoops.cpp
   ShareBuffers.cpp
+  ShareNeighbors.cpp
   SharedPairs.cpp
+  SimplifyPoints.cpp
   StreamColumns.cpp
+  StripMine.cpp
   Vectorize.cpp
+  ZeroProducts.cpp
 )

@@ -64,21 +64,30 @@ static Value planes(Pe &pe, const Storage &storage, unsigned axis, Int start, In
     counts.erase(counts.begin() + *layout.dimOn(axis));
     pitches.erase(pitches.begin() + *layout.dimOn(axis));
   }
+  std::string own = userNameOf(layout.buffers[0]) + "_" + name;
   return nameValue(
-      makeWindow(pe.builder, storage.buffer, first.named(name + "_start"), counts, pitches), name);
+      makeWindow(pe.builder, storage.buffer, first.named(own + "_start"), counts, pitches), own);
 }
 
-static void exchangeHalo(Pe &pe, const Storage &storage, const HaloUse &use) {
+namespace {
+
+/// Transfers that are made together, so that PEs wait for each other only once.
+struct Batch {
+  SmallVector<Attribute> ways;
+  Values sources, targets;
+
+  void flush(CodeBuilder &builder) {
+    if (!ways.empty())
+      ExchangeOp::create(builder, builder.getArrayAttr(ways), sources, targets);
+    *this = {};
+  }
+};
+
+} // namespace
+
+static void exchangeHalo(Pe &pe, const Storage &storage, const HaloUse &use, Batch &batch) {
   CodeBuilder &builder = pe.builder;
   Geometry &geometry = pe.geometry;
-  SmallVector<Attribute> ways;
-  SmallVector<Value> sources, targets;
-  auto flush = [&] {
-    if (!ways.empty())
-      ExchangeOp::create(builder, builder.getArrayAttr(std::exchange(ways, {})),
-                         std::exchange(sources, {}), std::exchange(targets, {}));
-  };
-
   // Corners travel in two hops: each axis takes along the halos of those before it.
   SmallVector<unsigned, 3> done;
   for (unsigned axis : {depthAxis, 0u, 1u}) {
@@ -96,9 +105,9 @@ static void exchangeHalo(Pe &pe, const Storage &storage, const HaloUse &use) {
       Value target = planes(pe, storage, axis, forwards ? zero - thickness : own, thickness, done,
                             stringifyWay(wayAlong(axis, !forwards)).str() + "_halo");
       if (width == 1 && !pe.plan.isPeriodic(axis)) {
-        ways.push_back(WayAttr::get(builder.getContext(), way));
-        sources.push_back(source);
-        targets.push_back(target);
+        batch.ways.push_back(WayAttr::get(builder.getContext(), way));
+        batch.sources.push_back(source);
+        batch.targets.push_back(target);
         continue;
       }
       Int pitch = geometry.pitch(*storage.layout, *storage.layout->dimOn(axis));
@@ -106,11 +115,10 @@ static void exchangeHalo(Pe &pe, const Storage &storage, const HaloUse &use) {
                       forwards ? zero - pitch : pitch);
     }
     if (use.corners && (use.along[axis].below || use.along[axis].above)) {
-      flush();
+      batch.flush(builder);
       done.push_back(axis);
     }
   }
-  flush();
 }
 
 void exchangeHalos(Pe &pe, const SweepPlan &sweep) {
@@ -125,13 +133,15 @@ void exchangeHalos(Pe &pe, const SweepPlan &sweep) {
     }
     use.corners |= crossings > 1;
   }
+  Batch batch;
   for (auto &[buffer, entry] : uses) {
     auto &[storage, use] = entry;
     if (pe.freshHalos.lookup(buffer).covers(use))
       continue;
-    exchangeHalo(pe, storage, use);
+    exchangeHalo(pe, storage, use, batch);
     pe.freshHalos[buffer] = use;
   }
+  batch.flush(pe.builder);
 }
 
 Storage fetchSlice(Pe &pe, const AccessPlan &read, Layout &slice) {
@@ -168,41 +178,68 @@ Storage fetchSlice(Pe &pe, const AccessPlan &read, Layout &slice) {
   VectorOp::create(builder, VectorKind::Copy, makeWindow(builder, to, zero, counts, toPitches),
                    makeWindow(builder, from, first, counts, fromPitches));
   for (auto [axis, owner] : owners)
-    BroadcastOp::create(builder, axis, makeRun(builder, to, zero, geometry.size(slice)), owner);
+    BroadcastOp::create(builder, axis, makeRun(builder, to, zero, geometry.size(slice)), owner,
+                        ValueRange());
   return {&slice, to};
 }
 
-SmallVector<Value> reduceOverFabric(Pe &pe, const SweepPlan &sweep, ValueRange parts) {
-  CodeBuilder &builder = pe.builder;
-  SmallVector<Value> totals(parts);
-  SmallVector<unsigned> starts{0};
-  for (Value part : parts)
-    starts.push_back(starts.back() + wordCount(part.getType()));
-  Int words = pe.geometry.constant(starts.back());
-  Value buffer = allocateScratch(builder, words, builder.getI32Type());
-  Value window = nameValue(makeRun(builder, buffer, pe.geometry.constant(0), words), "partial");
+Totals::Totals(CodeBuilder &builder, TypeRange types) : types(types) {
+  for (Type type : types)
+    words += wordCount(type);
+  bool areFloats = llvm::all_of(types, [](Type type) { return wordType(type).isF32(); });
+  if (words != 0)
+    buffer = allocateScratch(builder, Int::constant(builder, words),
+                             areFloats ? Type(builder.getF32Type()) : builder.getI32Type());
+}
 
-  SmallVector<Axis, 2> axes;
-  for (unsigned axis = 0; axis < fabricAxes; ++axis)
+void Totals::store(CodeBuilder &builder, ValueRange values) const {
+  unsigned first = 0;
+  for (Value value : values)
+    storeWords(builder, value, buffer, std::exchange(first, first + wordCount(value.getType())));
+}
+
+Values Totals::load(CodeBuilder &builder) const {
+  Values values;
+  unsigned first = 0;
+  for (Type type : types)
+    values.push_back(
+        loadWords(builder, type, buffer, std::exchange(first, first + wordCount(type))));
+  return values;
+}
+
+void reduceOverFabric(Pe &pe, const SweepPlan &sweep, ValueRange parts, const Totals &totals) {
+  CodeBuilder &builder = pe.builder;
+  Values own(parts);
+  // Along an axis that the sweep is not shared out on, all PEs have the same part.
+  for (unsigned axis = 0; axis < std::min(pe.plan.rank, fabricAxes); ++axis) {
     if (sweep.placements[axis].kind != Placement::Everywhere)
-      axes.push_back(static_cast<Axis>(axis));
-  for (Axis axis : axes) {
-    for (auto [kind, total, start] : llvm::zip(sweep.reductions, totals, starts))
-      storeWords(builder,
-                 arith::ConstantOp::create(builder, stencil::identityOf(kind, total.getType())),
-                 buffer, start);
-    TakeOverOp::create(builder, axis, window);
-    for (auto [kind, total, start] : llvm::zip(sweep.reductions, totals, starts)) {
-      Value earlier = loadWords(builder, total.getType(), buffer, start);
-      storeWords(builder, stencil::combine(builder, builder.getLoc(), kind, earlier, total), buffer,
-                 start);
-    }
-    PassOnOp::create(builder, axis, window);
-    BroadcastOp::create(builder, axis, window, Value());
-    for (auto [total, start] : llvm::zip(totals, starts))
-      total = loadWords(builder, total.getType(), buffer, start);
+      continue;
+    Int counts = place(builder, "is_first_" + axisName(axis), coordinate(builder, axis).equals(0));
+    for (auto [part, kind] : llvm::zip(own, sweep.reductions))
+      part = counts.pick({builder, part}, Value(arith::ConstantOp::create(
+                                              builder, stencil::identityOf(kind, part.getType()))));
   }
-  return totals;
+  totals.store(builder, own);
+
+  auto windowFor = [&](const Totals &held, StringRef name) {
+    return nameValue(
+        makeRun(builder, held.buffer, pe.geometry.constant(0), pe.geometry.constant(held.words)),
+        name);
+  };
+  Value window = windowFor(totals, "totals");
+  if (llvm::all_of(totals.types, llvm::IsaPred<Float32Type>) &&
+      llvm::all_of(sweep.reductions, [](auto kind) { return kind == stencil::Reduction::Add; })) {
+    AllReduceOp::create(builder, window, Value());
+    return;
+  }
+  Totals inbox(builder, totals.types);
+  auto reduce = AllReduceOp::create(builder, window, windowFor(inbox, "inbox"));
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToStart(&reduce.getRegion().emplaceBlock());
+  Values combined = totals.load(builder), arrived = inbox.load(builder);
+  for (auto [total, part, kind] : llvm::zip(combined, arrived, sweep.reductions))
+    total = stencil::combine(builder, builder.getLoc(), kind, total, part);
+  totals.store(builder, combined);
 }
 
 } // namespace tessera::csl_stencil

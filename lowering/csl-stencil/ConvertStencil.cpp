@@ -42,7 +42,7 @@ private:
   CodeBuilder &builder;
   LoopOp loop;
   bool stopsEarly;
-  size_t period = 1;
+  size_t period = periodOf(loop);
   Value steps;
 };
 
@@ -72,7 +72,14 @@ LogicalResult LoopConverter::convertSteps(size_t phase, ValueRange state) {
       pe.values.map(field, buffers[phase % buffers.size()]);
     }
   }
-  if (failed(convertBlock(pe, *loop.getBody())))
+  LogicalResult converted = success();
+  auto convertStep = [&] { converted = convertBlock(pe, *loop.getBody()); };
+  // A step that hands on no scalars can be a function.
+  if (period > 1 && state.size() == 1 && !llvm::hasSingleElement(loop.getOps<stencil::SweepOp>()))
+    buildSection(builder, "take_step", convertStep);
+  else
+    convertStep();
+  if (failed(converted))
     return failure();
 
   builder.setLoc(loop.getLoc());
@@ -95,10 +102,15 @@ LogicalResult LoopConverter::convertSteps(size_t phase, ValueRange state) {
   return success();
 }
 
-LogicalResult LoopConverter::convert() {
+size_t tessera::csl_stencil::periodOf(LoopOp loop) {
+  size_t period = 1;
   for (Value field : loop.getCarried())
     if (isa<stencil::FieldType>(field.getType()))
       period = std::lcm(period, stencil::buffersOf(field).size());
+  return period;
+}
+
+LogicalResult LoopConverter::convert() {
   if (period > longestRotation)
     return loop.emitError() << "the buffers return to their places only after " << period
                             << " steps, and the wafer's limit is " << longestRotation;
@@ -106,16 +118,23 @@ LogicalResult LoopConverter::convert() {
   builder.setLoc(loop.getLoc());
   std::optional<Formula> count = Formula::of(loop.getSteps());
   // A loop that can stop early may have any limit, which it never reaches.
-  steps = count && !stopsEarly ? pe.geometry.argument("steps", max(*count, 0), 32)
-                               : pe.values.lookup(loop.getSteps());
+  bool inPieces = pe.plan.loopInPieces != nullptr;
+  steps = inPieces               ? pe.geometry.argument("end_step", Formula::parse("end_step"), 32)
+          : count && !stopsEarly ? pe.geometry.argument("steps", max(*count, 0), 32)
+                                 : pe.values.lookup(loop.getSteps());
   SmallVector<Value> state{zeroOf(builder, steps.getType())};
   state.append(scalarsOf(loop.getInits(), true));
   if (stopsEarly)
     state.push_back(pe.geometry.constant(1, 1));
+  // A piece goes on from the scalars that the one before it left.
+  Totals saved(builder, ValueRange(state).drop_front(inPieces ? 1 : state.size()).getTypes());
+  if (inPieces) {
+    state[0] = pe.geometry.firstStep();
+    Int resumes = pe.geometry.firstStep().greaterThan(0).named("resumes");
+    for (auto [value, left] : llvm::zip(llvm::drop_begin(state), saved.load(builder)))
+      value = resumes.pick({builder, left}, value);
+  }
 
-  NoteOp::create(builder, period == 1
-                              ? "The time loop"
-                              : llvm::formatv("The time loop, {0} steps at a time", period).str());
   TypeRange types = ValueRange(state).getTypes();
   auto repeat = scf::WhileOp::create(builder, types, state);
   SmallVector<Location> places(state.size(), loop.getLoc());
@@ -124,11 +143,18 @@ LogicalResult LoopConverter::convert() {
   if (stopsEarly)
     nameValue(test->getArguments().back(), "goes_on");
   scf::ConditionOp::create(builder, goesOn(test->getArguments()), test->getArguments());
-  if (failed(convertSteps(
-          0, builder.createBlock(&repeat.getAfter(), {}, types, places)->getArguments())))
+  Block *body = builder.createBlock(&repeat.getAfter(), {}, types, places);
+  NoteOp::create(builder, period == 1
+                              ? "The time loop"
+                              : llvm::formatv("The time loop, {0} steps at a time", period).str());
+  if (failed(convertSteps(0, body->getArguments())))
     return failure();
 
   builder.setInsertionPointAfter(repeat);
+  if (inPieces) {
+    saved.store(builder, repeat.getResults().drop_front());
+    storeWords(builder, repeat.getResult(0), pe.progress, 0);
+  }
   pe.freshHalos.clear();
   pe.values.map(loop.getStepsRun(), Int(builder, repeat.getResult(0)).toBits(64));
   pe.values.map(scalarsOf(loop.getFinals(), false),
@@ -175,41 +201,57 @@ static void bindArguments(Pe &pe, func::FuncOp kernel, func::FuncOp function) {
   CodeBuilder &builder = pe.builder;
   NameTable symbols = symbolTable();
   symbols.claim(function.getName());
-  auto addBuffer = [&](const std::string &symbol, Type word, Int size) {
+  auto addBuffer = [&](const std::string &symbol, Type word, Int size, bool written) {
     unsigned number = function.getNumArguments();
     (void)function.insertArgument(
         number, MemRefType::get({ShapedType::kDynamic}, word),
         builder.getDictionaryAttr({{symbolAttrName, builder.getStringAttr(symbol)}}),
         builder.getLoc());
+    if (!written)
+      function.setArgAttr(number, readOnlyAttrName, builder.getUnitAttr());
     ReserveOp::create(builder, function.getArgument(number), size);
     return function.getArgument(number);
   };
 
   unsigned resultWords = 0;
-  for (Type type : kernel.getResultTypes())
+  for (Type type : kernel.front().getTerminator()->getOperandTypes())
     resultWords += wordCount(waferType(type));
   if (resultWords)
-    addBuffer("results", builder.getI32Type(), pe.geometry.constant(resultWords));
+    addBuffer("results", builder.getI32Type(), pe.geometry.constant(resultWords), true);
+  Type integer = builder.getI32Type();
+  if (pe.plan.loopInPieces)
+    pe.progress = addBuffer(symbols.claim("progress"), integer, pe.geometry.constant(1), true);
+  for (auto [number, list] : llvm::enumerate(pe.plan.lists))
+    pe.lists.push_back(addBuffer(symbols.claim("own_list"), integer,
+                                 pe.geometry.slots(number) * list.wordsForEach() + 1, false));
   for (Value argument : kernel.getArguments()) {
     if (auto field = dyn_cast<stencil::FieldType>(argument.getType())) {
       pe.values.map(argument, argument);
       for (const Layout &layout : pe.plan.layouts)
         if (llvm::is_contained(layout.buffers, argument))
-          pe.buffers[{&layout, argument}] =
-              addBuffer(symbols.claim(userNameOf(argument)), wordType(field.getElementType()),
-                        pe.geometry.size(layout));
+          for (unsigned word = 0; word < wordsInCell(argument); ++word)
+            pe.buffers[{&layout, argument}].push_back(addBuffer(
+                symbols.claim(userNameOf(argument) + (word ? "_low" : "")),
+                wordType(field.getElementType()), pe.geometry.size(layout), layout.written));
     } else if (!argument.use_empty()) {
       Type type = waferType(argument.getType());
-      Int bits = pe.geometry.argument(userNameOf(argument) + (isa<FloatType>(type) ? "_bits" : ""),
-                                      *Formula::of(argument), 32 * wordCount(type));
-      pe.values.map(argument, nameValue(reinterpret(builder, bits, type), userNameOf(argument)));
+      Values words;
+      for (unsigned word = 0; word < wordCount(type); ++word) {
+        StringRef part = wordCount(type) == 1 ? "whole" : word ? "high" : "low";
+        words.push_back(pe.geometry.word(*Formula::of(argument), part));
+        if (!type.isInteger(32))
+          nameValue(words.back(), userNameOf(argument) + "_bits");
+      }
+      pe.values.map(argument, nameValue(fromWords(builder, words, type), userNameOf(argument)));
     }
   }
 }
 
-static LogicalResult convertKernel(func::FuncOp kernel, bool narrow) {
-  if (failed(checkTypes(kernel, narrow)))
+static LogicalResult convertKernel(func::FuncOp kernel, bool narrow, bool pairs) {
+  if (failed(checkTypes(kernel, narrow || pairs)))
     return failure();
+  if (!pairs)
+    narrowToFloat(kernel);
   prepareKernel(kernel);
   std::unique_ptr<Plan> plan = succeeded(checkFormulas(kernel)) ? Plan::of(kernel) : nullptr;
   if (!plan)
@@ -229,7 +271,7 @@ static LogicalResult convertKernel(func::FuncOp kernel, bool narrow) {
     storeWords(builder, pe.values.lookup(result), function->getArgument(0), word);
     word += wordCount(waferType(result.getType()));
   }
-  function.get()->setAttr(launchAttrName, describeKernel(pe, kernel));
+  function.get()->setAttr(launchAttrName, describeKernel(pe, kernel, pairs));
   func::ReturnOp::create(builder);
   simplify(*function);
 
@@ -243,7 +285,7 @@ struct ConvertStencil : tessera::impl::ConvertStencilToCslStencilBase<ConvertSte
   using Base::Base;
   void runOnOperation() override {
     for (auto kernel : llvm::to_vector(getOperation().getOps<func::FuncOp>()))
-      if (kernel->hasAttr(stencil::kernelAttrName) && failed(convertKernel(kernel, narrow)))
+      if (kernel->hasAttr(stencil::kernelAttrName) && failed(convertKernel(kernel, narrow, pairs)))
         return signalPassFailure();
   }
 };

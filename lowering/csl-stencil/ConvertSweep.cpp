@@ -11,15 +11,6 @@ using tessera::stencil::SweepOp;
 
 namespace tessera::csl_stencil {
 
-static void buildIf(CodeBuilder &builder, Value condition, function_ref<void()> body) {
-  if (isConstantIntValue(condition, -1))
-    return body();
-  OpBuilder::InsertionGuard guard(builder);
-  auto branch = scf::IfOp::create(builder, condition, /*withElseRegion=*/false);
-  builder.setInsertionPointToStart(branch.thenBlock());
-  body();
-}
-
 namespace {
 
 /// Where an access lands: at `first`, plus each of the point's coordinates times its pitch.
@@ -42,6 +33,8 @@ public:
   FailureOr<SmallVector<Value>> convert(ValueRange inits);
 
 private:
+  const List *list() const { return plan.list ? &pe.plan.lists[*plan.list] : nullptr; }
+  Int wordOfItem(unsigned word);
   Value shareOutBox();
   Value globalCoordinate(unsigned coordinate);
   void addDim(Address &address, const AccessPlan &access, const Layout &layout, unsigned number);
@@ -50,7 +43,7 @@ private:
   Int indexAt(const Address &address);
   Value readWord(const AccessPlan &read);
   bool isUsedOnlyByOwner(const AccessPlan &read);
-  void convertWrite(const AccessPlan &write);
+  void writeWord(const AccessPlan &write, Value word);
 
   Pe &pe;
   CodeBuilder &builder;
@@ -76,6 +69,12 @@ static bool isMainSweep(const Plan &plan, const SweepPlan &sweep) {
   return plan.rank != 0 && main != plan.sweeps.end() && &main->second == &sweep;
 }
 
+Int SweepConverter::wordOfItem(unsigned word) {
+  Int slot = Int(builder, apply.getPoint()[0]).toBits(16);
+  return {builder, LookupOp::create(builder, builder.getI32Type(), pe.lists[*plan.list],
+                                    slot * list()->wordsForEach() + (1 + word))};
+}
+
 /// Finds this PE's counts, and returns whether it has any point to visit.
 Value SweepConverter::shareOutBox() {
   counts.resize(sweep.getRank());
@@ -94,7 +93,8 @@ Value SweepConverter::shareOutBox() {
       if (axis == depthAxis && pe.plan.canStream)
         upper = Formula::call("pick", {max(hasPoints(sweep), 0), upper, lower});
       shares[axis] = geometry.share(axis, lower, upper);
-      counts[coordinate] = shares[axis]->count;
+      counts[coordinate] =
+          streaming && axis < fabricAxes ? geometry.constant(1) : shares[axis]->count;
     }
     Int count = shares[axis]->count;
     if (axis < fabricAxes && isMainSweep(pe.plan, plan))
@@ -105,6 +105,12 @@ Value SweepConverter::shareOutBox() {
   }
   if (isMainSweep(pe.plan, plan))
     active = (!place(builder, borderName, !placed)) & active;
+  if (list()) {
+    counts[0] = nameValue(
+        LookupOp::create(builder, builder.getI32Type(), pe.lists[*plan.list], geometry.constant(0)),
+        "own_items");
+    active = Int(builder, counts[0]).greaterThan(0);
+  }
   for (auto [count, lower, upper] : llvm::zip(counts, sweep.getLower(), sweep.getUpper())) {
     if (count)
       continue;
@@ -116,7 +122,9 @@ Value SweepConverter::shareOutBox() {
 }
 
 Value SweepConverter::globalCoordinate(unsigned coordinate) {
-  Int point = Int(builder, apply.getPoint()[coordinate]).toBits(64);
+  Int point = list() && coordinate == 0 ? wordOfItem(0).named("item")
+                                        : Int(builder, apply.getPoint()[coordinate]);
+  point = point.toBits(64);
   for (auto [axis, placement] : llvm::enumerate(plan.placements)) {
     if (placement.kind != Placement::Follows || placement.coordinate != coordinate)
       continue;
@@ -145,6 +153,14 @@ void SweepConverter::addDim(Address &address, const AccessPlan &access, const La
     return;
   }
 
+  if (dim.kind == Dim::Steps || dim.kind == Dim::Items) {
+    address.isComputed = true;
+    Int cell = dim.kind == Dim::Items ? Int(builder, apply.getPoint()[0])
+                                      : Int(builder, pe.values.lookup(subscript.index)).toBits(32) -
+                                            geometry.firstStep();
+    return moveBy(cell.toBits(16).named(dim.kind == Dim::Items ? "slot" : "step_in_piece"));
+  }
+
   bool onAxis = dim.kind == Dim::OnAxis;
   Value buffer = layout.buffers[0];
   Formula origin = onAxis ? originOf(dim.axis) : lowerOf(buffer, number);
@@ -164,7 +180,8 @@ void SweepConverter::addDim(Address &address, const AccessPlan &access, const La
                  .toBits(32);
   if (dim.crossesFabric()) {
     Int block = geometry.block(dim.axis).toBits(32);
-    address.owners.emplace_back(dim.axis, (cell / block).named("owner_" + axisName(dim.axis)));
+    if (!list() || list()->cells[dim.axis].size() > 1)
+      address.owners.emplace_back(dim.axis, (cell / block).named("owner_" + axisName(dim.axis)));
     cell = cell % block;
   }
   moveBy(cell.toBits(16) + below);
@@ -180,7 +197,7 @@ Address SweepConverter::addressOf(const AccessPlan &access, const Layout &layout
   for (unsigned dim = 0; dim < layout.dims.size(); ++dim)
     addDim(address, access, layout, dim);
   if (!address.isComputed)
-    address.first.named("first");
+    address.first.named(userNameOf(layout.buffers[0]) + "_first");
   for (auto [number, dim, shift] : llvm::zip(llvm::seq(3u), layout.dims, access.shifts)) {
     if (shift.value_or(0) == 0 || (streaming && layout.written && dim.crossesFabric()))
       continue;
@@ -212,7 +229,7 @@ Value SweepConverter::windowAt(const Address &address, const AccessPlan &access,
   if (movesWithPoint)
     windowOf(window).setOffset(offset);
   return nameValue(window, userNameOf(pe.values.lookup(access.access.field)) +
-                               (suffix.empty() ? "_here" : suffix));
+                               (access.word ? "_low" : "") + (suffix.empty() ? "_here" : suffix));
 }
 
 Int SweepConverter::indexAt(const Address &address) {
@@ -232,7 +249,7 @@ bool SweepConverter::isUsedOnlyByOwner(const AccessPlan &read) {
   if (users.contains(sweep.getBody()->getTerminator()))
     return false;
   return llvm::all_of(plan.accesses, [&](const AccessPlan &other) {
-    if (&other == &read || !users.contains(other.access.op))
+    if (other.access.op == read.access.op || !users.contains(other.access.op))
       return true;
     return other.access.writes && haveSameSubscripts(other.access, read.access) &&
            other.layout->dimOn(0) == read.layout->dimOn(0) &&
@@ -261,16 +278,19 @@ Value SweepConverter::readWord(const AccessPlan &read) {
   Int zero = geometry.constant(0), one = geometry.constant(1);
   Value mailbox = allocateScratch(builder, one, word);
   memref::StoreOp::create(builder, value, mailbox, zero.toIndex());
-  for (auto [axis, owner] : address.owners)
+  for (auto [axis, owner] : address.owners) {
+    Values among;
+    if (list())
+      among = {wordOfItem(1 + 2 * axis).named("first_pe"),
+               wordOfItem(2 + 2 * axis).named("last_pe")};
     BroadcastOp::create(builder, static_cast<Axis>(axis), makeRun(builder, mailbox, zero, one),
-                        owner);
+                        owner, among);
+  }
   return memref::LoadOp::create(builder, mailbox, zero.toIndex());
 }
 
-void SweepConverter::convertWrite(const AccessPlan &write) {
+void SweepConverter::writeWord(const AccessPlan &write, Value word) {
   Storage storage = storages.at(&write);
-  Value cell = pe.values.lookup(cast<stencil::WriteOp>(write.access.op).getValue());
-  Value word = reinterpret(builder, cell, getElementTypeOrSelf(storage.buffer));
   Value mask = write.access.mask ? pe.values.lookup(write.access.mask) : nullptr;
   Address address = addressOf(write, *storage.layout);
   if (!address.isComputed) {
@@ -310,12 +330,17 @@ FailureOr<SmallVector<Value>> SweepConverter::convert(ValueRange inits) {
     builder.setLoc(op.getLoc());
     if (auto read = dyn_cast<stencil::ReadOp>(op)) {
       Type type = waferType(read.getType());
-      Value cell = reinterpret(builder, readWord(*next++), type);
+      Values words;
+      while (words.size() < wordsInCell(read.getField()))
+        words.push_back(readWord(*next++));
+      Value cell = fromWords(builder, words, type);
       if (Value mask = read.getMask())
         cell = Int(builder, pe.values.lookup(mask)).pick({builder, cell}, zeroOf(builder, type));
       pe.values.map(read.getResult(), cell);
-    } else if (isa<stencil::WriteOp>(op)) {
-      convertWrite(*next++);
+    } else if (auto write = dyn_cast<stencil::WriteOp>(op)) {
+      Value cell = pe.values.lookup(write.getValue());
+      for (Value word : toWords(builder, cell, wordType(cell.getType())))
+        writeWord(*next++, word);
     } else if (failed(convertScalarOp(builder, &op, pe.values))) {
       return failure();
     }
@@ -341,37 +366,46 @@ static FailureOr<SmallVector<Value>> convertBothWays(Pe &pe, SweepOp sweep, Valu
   return SmallVector<Value>(choice.getResults());
 }
 
-static std::string describe(Pe &pe, const SweepPlan &plan) {
-  llvm::SetVector<StringAttr> names;
+/// The arrays that a sweep writes, by their names on the first step.
+static SmallVector<std::string> namesOfTargets(const SweepPlan &plan) {
+  SmallVector<std::string> names;
   for (const AccessPlan &access : plan.accesses)
-    if (access.access.writes)
-      names.insert(pe.builder.getStringAttr(userNameOf(pe.values.lookup(access.access.field))));
-  if (names.empty())
-    return "Read the grid";
-  return "Update " + llvm::join(llvm::map_range(names, std::mem_fn(&StringAttr::getValue)), ", ");
+    if (std::string name = userNameOf(stencil::buffersOf(access.access.field)[0]);
+        access.access.writes && !llvm::is_contained(names, name))
+      names.push_back(name);
+  return names;
 }
 
 LogicalResult convertSweep(Pe &pe, SweepOp sweep) {
   CodeBuilder &builder = pe.builder;
   const SweepPlan &plan = pe.plan.sweeps.find(sweep)->second;
   builder.setLoc(sweep.getLoc());
-  NoteOp::create(builder, describe(pe, plan));
-
   auto inits = llvm::map_to_vector(sweep.getInits(), [&](Value v) { return pe.values.lookup(v); });
-  SmallVector<Value> starts(inits);
-  for (auto [start, kind] : llvm::zip(starts, plan.reductions))
-    start = arith::ConstantOp::create(builder, stencil::identityOf(kind, start.getType()));
-  FailureOr<SmallVector<Value>> results = pe.plan.canStream && plan.exchanges()
-                                              ? convertBothWays(pe, sweep, starts)
-                                              : SweepConverter(pe, sweep, false).convert(starts);
-  if (failed(results))
+  Totals totals(builder, ValueRange(inits).getTypes());
+
+  SmallVector<std::string> targets = namesOfTargets(plan);
+  FailureOr<SmallVector<Value>> parts;
+  buildSection(builder, targets.empty() ? "read_grid" : "update_" + targets[0], [&] {
+    NoteOp::create(builder,
+                   targets.empty() ? "Read the grid" : "Update " + llvm::join(targets, ", "));
+    SmallVector<Value> starts(inits);
+    for (auto [start, kind] : llvm::zip(starts, plan.reductions))
+      start = arith::ConstantOp::create(builder, stencil::identityOf(kind, start.getType()));
+    parts = pe.plan.canStream && plan.exchanges()
+                ? convertBothWays(pe, sweep, starts)
+                : SweepConverter(pe, sweep, false).convert(starts);
+    if (succeeded(parts))
+      plan.reductions.empty() ? totals.store(builder, *parts)
+                              : reduceOverFabric(pe, plan, *parts, totals);
+  });
+  if (failed(parts))
     return failure();
-  if (!plan.reductions.empty()) {
-    results = reduceOverFabric(pe, plan, *results);
-    for (auto [total, kind, init] : llvm::zip(*results, plan.reductions, inits))
-      total = nameValue(stencil::combine(builder, sweep.getLoc(), kind, init, total), "total");
-  }
-  pe.values.map(sweep.getResults(), *results);
+  Values results = totals.load(builder);
+  for (auto [total, kind, init] : llvm::zip(results, plan.reductions, inits))
+    total = nameValue(
+        stencil::combine(builder, sweep.getLoc(), kind, init, nameValue(total, "of_all_pes")),
+        "total");
+  pe.values.map(sweep.getResults(), results);
   for (const AccessPlan &access : plan.accesses)
     if (access.access.writes)
       pe.freshHalos.erase(pe.storageOf(access).buffer);

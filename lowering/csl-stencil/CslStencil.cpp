@@ -2,6 +2,7 @@
 #include "lowering/csl-stencil/CslStencil.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/DialectImplementation.h"
@@ -138,10 +139,57 @@ LogicalResult RelaySumOp::verify() {
   return success();
 }
 
+static bool isSettledByLauncher(Value value) {
+  Operation *op = value.getDefiningOp();
+  return isa_and_present<ParamOp, arith::ConstantOp>(op) ||
+         (isa_and_present<arith::MulIOp>(op) &&
+          llvm::all_of(op->getOperands(), isSettledByLauncher));
+}
+
 bool tessera::csl_stencil::isScheduleChoice(Value condition) {
   auto test = condition.getDefiningOp<arith::CmpIOp>();
-  auto choice = test ? test.getLhs().getDefiningOp<ParamOp>() : nullptr;
-  return choice && choice.getName() == "streams";
+  return test && test.getPredicate() == arith::CmpIPredicate::sgt &&
+         llvm::all_of(test->getOperands(), isSettledByLauncher);
+}
+
+bool tessera::csl_stencil::hasVectorForm(Operation *op) {
+  return isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::NegFOp, math::AbsFOp, QuotientOp>(
+             op) &&
+         op->getResult(0).getType().isF32();
+}
+
+bool tessera::csl_stencil::hasGuardedVectorForm(Operation *op) {
+  return isa<QuotientOp, arith::MaxNumFOp, arith::MinNumFOp>(op) &&
+         op->getResult(0).getType().isF32();
+}
+
+Value tessera::csl_stencil::bufferOf(Value operand) {
+  return windowOf(operand) ? windowOf(operand).getBuffer() : operand;
+}
+
+bool tessera::csl_stencil::touches(Operation *op, Value buffer) {
+  auto find = [&](Operation *inner) {
+    return llvm::is_contained(llvm::map_range(inner->getOperands(), bufferOf), buffer)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  return op->walk(find).wasInterrupted();
+}
+
+SmallVector<ApplyOp> tessera::csl_stencil::appliesOverWindows(Operation *function) {
+  SmallVector<ApplyOp> applies;
+  function->walk([&](ApplyOp apply) {
+    if (!apply.getCounts().empty() && !apply->hasAttr(scalarAttrName) &&
+        llvm::all_of(apply.getCounts(), [](Value count) { return count.getType().isInteger(16); }))
+      applies.push_back(apply);
+  });
+  return applies;
+}
+
+void tessera::csl_stencil::eraseDeadOps(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
+    if (isOpTriviallyDead(&op))
+      op.erase();
 }
 
 void tessera::csl_stencil::moveWithOperands(Operation *op, Operation *point) {

@@ -6,6 +6,7 @@
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Dialect.h"
 #include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
 #include "lowering/csl-stencil/CslStencilDialect.h.inc"
@@ -23,6 +24,12 @@ namespace tessera::csl_stencil {
 constexpr llvm::StringLiteral launchAttrName = "csl_stencil.launch";
 /// On an argument: the name under which it is exported.
 constexpr llvm::StringLiteral symbolAttrName = "csl_stencil.symbol";
+/// On an argument: the kernel never writes it.
+constexpr llvm::StringLiteral readOnlyAttrName = "csl_stencil.read_only";
+/// On float arithmetic whose rounding errors are accounted for, so that it must stay as it is.
+constexpr llvm::StringLiteral verbatimAttrName = "csl_stencil.verbatim";
+/// On an `apply` that is to stay one scalar loop.
+constexpr llvm::StringLiteral scalarAttrName = "csl_stencil.scalar";
 /// The `place` that is true where a PE holds no cell that the main sweep updates.
 constexpr llvm::StringLiteral borderName = "isBorderRegionPE";
 
@@ -34,8 +41,28 @@ inline Way wayAlong(unsigned axis, bool forwards) { return static_cast<Way>(2 * 
 
 inline WindowOp windowOf(mlir::Value window) { return window.getDefiningOp<WindowOp>(); }
 
-/// Whether a condition picks between the schedules that the launcher may choose.
+/// Whether a condition is a comparison that the launcher settles, and so picks one of two schedules
+/// for all PEs. CSL compiles only that one.
 bool isScheduleChoice(mlir::Value condition);
+
+/// Whether the op is float arithmetic of one of these kinds, and may be regrouped.
+template <class... Ops>
+bool isLoose(mlir::Operation *op) {
+  return llvm::isa_and_present<Ops...>(op) && !op->hasAttr(verbatimAttrName);
+}
+
+/// Whether the op is arithmetic on `f32` that CSL can do on whole windows.
+bool hasVectorForm(mlir::Operation *op);
+/// Whether it can do so only after a test, and needs a scalar loop in reserve.
+bool hasGuardedVectorForm(mlir::Operation *op);
+/// The buffer of a window, or the value itself.
+mlir::Value bufferOf(mlir::Value operand);
+/// Whether the op, or one inside it, takes the buffer or a window of it.
+bool touches(mlir::Operation *op, mlir::Value buffer);
+/// The applies of a function that may become vector operations.
+llvm::SmallVector<ApplyOp> appliesOverWindows(mlir::Operation *function);
+/// Erases the ops of a block that have no use and no effect.
+void eraseDeadOps(mlir::Block &block);
 
 /// Moves an op, and the ops that compute its operands, before `point`, unless they come before it.
 void moveWithOperands(mlir::Operation *op, mlir::Operation *point);

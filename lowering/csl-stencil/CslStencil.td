@@ -4,6 +4,7 @@
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/EnumAttr.td"
 include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def CslStencil_Dialect : Dialect {
@@ -41,8 +42,8 @@ def CslStencil_Way : I32EnumAttr<"Way", "the way that data travels", [
 def CslStencil_VectorKind : I32EnumAttr<"VectorKind", "an operation on whole windows", [
     I32EnumAttrCase<"Copy", 0, "copy">, I32EnumAttrCase<"Negate", 1, "negate">,
     I32EnumAttrCase<"Abs", 2, "abs">, I32EnumAttrCase<"Add", 3, "add">,
-    I32EnumAttrCase<"Sub", 4, "sub">, I32EnumAttrCase<"Mul", 5, "mul">,
-    I32EnumAttrCase<"MulAdd", 6, "muladd">]> {
+    I32EnumAttrCase<"Sub", 4, "sub">, I32EnumAttrCase<"Max", 5, "max">,
+    I32EnumAttrCase<"Mul", 6, "mul">, I32EnumAttrCase<"MulAdd", 7, "muladd">]> {
   let cppNamespace = "::tessera::csl_stencil";
 }
 
@@ -125,19 +126,20 @@ def CslStencil_LookupOp : CslStencil_Op<"lookup", [Pure,
   let assemblyFormat = "$buffer `[` $index `]` attr-dict `:` type($buffer)";
 }
 
-def CslStencil_WindowOp : CslStencil_Op<"window", [Pure, SameVariadicOperandSize]> {
+def CslStencil_WindowOp : CslStencil_Op<"window", [Pure, AttrSizedOperandSegments]> {
   let summary = "Names the words `first + i * pitches[0] + j * pitches[1] + ...` of a buffer";
   let description = [{
     Among windows that have an `offset`, and the same buffer, counts and pitches, that is how many
-    cells each is moved along each dimension.
+    cells each is moved along each dimension. Only `strip` may be unknown until run time: it is the
+    counter of a loop, and is added to i.
   }];
   let arguments = (ins CslStencil_Buffer:$buffer, I16:$first,
                        Variadic<AnySignlessInteger>:$counts, Variadic<I16>:$pitches,
-                       OptionalAttr<DenseI64ArrayAttr>:$offset);
+                       OptionalAttr<DenseI64ArrayAttr>:$offset, Optional<I16>:$strip);
   let results = (outs CslStencil_WindowType:$result);
   let assemblyFormat = [{
     $buffer `[` $first `]` `counts` `(` ($counts^ `:` type($counts))? `)` `pitches` `(` $pitches `)`
-    (`offset` $offset^)? attr-dict `:` type($buffer)
+    (`offset` $offset^)? (`strip` $strip^)? attr-dict `:` type($buffer)
   }];
   let hasVerifier = 1;
 }
@@ -214,11 +216,58 @@ def CslStencil_VectorOp : CslStencil_Op<"vector"> {
   let summary = "One operation on whole windows";
   let description = [{
     A source is a window or a scalar. `muladd` is `a + b * s` for windows a and b and a scalar s.
+    No source of `max` may hold a NaN.
   }];
   let arguments = (ins CslStencil_VectorKind:$kind, CslStencil_WindowType:$target,
                        Variadic<AnyTypeOf<[CslStencil_WindowType, F32]>>:$sources);
   let assemblyFormat = "$target `=` $kind $sources attr-dict `:` type($sources)";
   let hasVerifier = 1;
+}
+
+def CslStencil_SumOp : CslStencil_Op<"sum"> {
+  let summary = "Adds up the first words of a buffer, in any order, and leaves them undefined";
+  let arguments = (ins MemRefRankOf<[F32], [1]>:$buffer, I16:$count);
+  let results = (outs F32:$result);
+  let assemblyFormat = "$buffer `[` $count `]` attr-dict `:` type($buffer)";
+}
+
+def CslStencil_LargestOp : CslStencil_Op<"largest"> {
+  let summary = "The largest word of a window that holds no NaN";
+  let arguments = (ins CslStencil_WindowType:$window);
+  let results = (outs F32:$result);
+  let assemblyFormat = "$window attr-dict";
+}
+
+def CslStencil_QuotientOp : CslStencil_Op<"quotient", [Pure]> {
+  let summary = "Divides by a value, or multiplies by it if it is `inverted` already";
+  let arguments = (ins F32:$dividend, F32:$divisor, I1:$inverted);
+  let results = (outs F32:$result);
+  let assemblyFormat = "$dividend `,` $divisor `inverted` $inverted attr-dict";
+}
+
+def CslStencil_JoinOp : CslStencil_Op<"join", [Pure]> {
+  let summary = "The `f64` that a pair stands for";
+  let description = [{ The high half is the value rounded to `f32`, and the low half the rest. }];
+  let arguments = (ins F32:$high, F32:$low);
+  let results = (outs F64:$result);
+  let assemblyFormat = "$high `,` $low attr-dict";
+}
+
+def CslStencil_SplitOp : CslStencil_Op<"split", [Pure]> {
+  let summary = "The pair that stands for an `f64`";
+  let arguments = (ins F64:$value);
+  let results = (outs F32:$high, F32:$low);
+  let assemblyFormat = "$value attr-dict";
+}
+
+def CslStencil_SectionOp : CslStencil_Op<"section", [SingleBlock, NoTerminator, NoRegionArguments]> {
+  let summary = "Code that becomes a CSL function";
+  let description = [{
+    Sections of one name that differ only in their buffers and constants share the function.
+  }];
+  let arguments = (ins StrAttr:$name);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$name attr-dict-with-keyword $region";
 }
 
 def CslStencil_NoteOp : CslStencil_Op<"note"> {
@@ -254,24 +303,27 @@ def CslStencil_ShiftOp : CslStencil_Op<"shift"> {
   let assemblyFormat = "$way $source `into` $target `rounds` $rounds `step` $step attr-dict";
 }
 
-class CslStencil_LineOp<string mnemonic> : CslStencil_Op<mnemonic> {
-  let arguments = (ins CslStencil_Axis:$axis, CslStencil_WindowType:$window);
-  let assemblyFormat = "$axis $window attr-dict";
-}
-
-def CslStencil_TakeOverOp : CslStencil_LineOp<"take_over"> {
-  let summary = "Receives what the previous PE passes on; the first PE keeps its window as it is";
-}
-
-def CslStencil_PassOnOp : CslStencil_LineOp<"pass_on"> {
-  let summary = "Sends a window to the next PE, unless this one is the last";
+def CslStencil_AllReduceOp : CslStencil_Op<"all_reduce", [NoTerminator, NoRegionArguments]> {
+  let summary = "Combines the windows of all PEs, and gives each PE the result";
+  let description = [{
+    Parts flow towards the middle of the fabric, which multicasts the total. Without an `inbox`,
+    the words are floats, and are added as they pass. Otherwise each part that arrives is put in the
+    inbox, and the region folds it into the window.
+  }];
+  let arguments = (ins CslStencil_WindowType:$window, Optional<CslStencil_WindowType>:$inbox);
+  let regions = (region MaxSizedRegion<1>:$region);
+  let assemblyFormat = "$window (`inbox` $inbox^ $region)? attr-dict";
 }
 
 def CslStencil_BroadcastOp : CslStencil_Op<"broadcast"> {
   let summary = "Copies one PE's window to all PEs of its line";
-  let description = [{ The owner is a number along the axis. By default it is the last PE. }];
-  let arguments = (ins CslStencil_Axis:$axis, CslStencil_WindowType:$window, Optional<I32>:$owner);
-  let assemblyFormat = "$axis $window (`from` $owner^)? attr-dict";
+  let description = [{
+    The owner is a number along the axis. So are the first and the last PE `among` which the copy
+    is made, if it is not for the whole line; only those reach the op.
+  }];
+  let arguments = (ins CslStencil_Axis:$axis, CslStencil_WindowType:$window, I32:$owner,
+                       Variadic<I32>:$among);
+  let assemblyFormat = "$axis $window `from` $owner (`among` $among^)? attr-dict";
 }
 
 def CslStencil_MulticastSumOp : CslStencil_Op<"multicast_sum"> {

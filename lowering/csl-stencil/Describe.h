@@ -29,7 +29,7 @@ protected:
   mlir::Builder builder;
 };
 
-/// The bytes of memory that a PE's function needs, and its cycles for one pass through the code.
+/// The bytes of memory that a PE's function needs, and its cycles with a few steps.
 struct Estimate {
   Formula bytes, cycles;
 };

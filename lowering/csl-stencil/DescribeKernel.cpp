@@ -19,13 +19,15 @@ struct Touched {
 class KernelDescriber : Describer {
 public:
   KernelDescriber(Pe &pe, func::FuncOp kernel) : Describer(pe.builder), pe(pe), kernel(kernel) {}
-  DictionaryAttr describe();
+  DictionaryAttr describe(bool pairs);
 
 private:
   Attribute describeArgument(Value argument);
   Attribute describeAxis(unsigned axis);
   Attribute describeBuffer(const Layout &layout, Value field);
   Attribute describeBox(const Touched &touched, Value field);
+  Attribute describeOverwritten(const Layout &layout, Value field);
+  Attribute describeList(const List &described, Value buffer);
 
   Pe &pe;
   func::FuncOp kernel;
@@ -40,10 +42,10 @@ static std::string nameOf(Type type) {
 }
 
 Attribute KernelDescriber::describeArgument(Value argument) {
-  auto field = dyn_cast<stencil::FieldType>(argument.getType());
-  NamedAttrList entry(
-      object({{"name", text(userNameOf(argument))},
-              {"type", text(nameOf(field ? field.getElementType() : argument.getType()))}}));
+  Type declared = kernel.getArgumentTypes()[cast<BlockArgument>(argument).getArgNumber()];
+  auto field = dyn_cast<stencil::FieldType>(declared);
+  NamedAttrList entry(object({{"name", text(userNameOf(argument))},
+                              {"type", text(nameOf(field ? field.getElementType() : declared))}}));
   if (field)
     entry.set("rank", number(field.getRank()));
   if (field && field.hasStaticBounds()) {
@@ -86,19 +88,25 @@ Attribute KernelDescriber::describeBox(const Touched &touched, Value field) {
   const stencil::Access &access = touched.access->access;
   auto sweep = cast<SweepOp>(access.op->getParentOp());
   SmallVector<Attribute> cells;
+  bool isExact = !access.mask;
   for (auto [dim, subscript] : llvm::enumerate(access.subscripts)) {
     if (subscript.kind == Subscript::Shifted) {
       cells.push_back(range(formulaOf(sweep.getLower()[subscript.dim]) + touched.least[dim],
                             formulaOf(sweep.getUpper()[subscript.dim]) + touched.most[dim]));
+    } else if (touched.access->layout->dims[dim].kind == Dim::Steps) {
+      cells.push_back(range(Formula::parse("first_step") + touched.least[dim],
+                            Formula::parse("end_step") + touched.most[dim]));
     } else if (subscript.kind == Subscript::Fixed) {
       Formula base = formulaOf(subscript.index);
       cells.push_back(range(base + touched.least[dim], base + (touched.most[dim] + 1)));
     } else {
       cells.push_back(range(lowerOf(field, dim), upperOf(field, dim)));
+      isExact &= subscript.kind == Subscript::Wrapped;
     }
   }
   return object({{"cells", list(cells)},
                  {"if_positive", formula(hasPoints(sweep))},
+                 {"exact", builder.getBoolAttr(isExact)},
                  {"masked", builder.getBoolAttr(access.mask || sweep.getCondition())}});
 }
 
@@ -125,15 +133,20 @@ static bool absorb(Touched &box, const Touched &other) {
   return true;
 }
 
+static Touched boxOf(const AccessPlan &access) {
+  Touched box{&access};
+  for (auto [dim, subscript] : llvm::enumerate(access.access.subscripts))
+    box.least[dim] = box.most[dim] = subscript.offset;
+  return box;
+}
+
 static SmallVector<Touched> touchedBoxes(const Plan &plan, const Layout &layout) {
   SmallVector<Touched> boxes;
   for (const auto &[op, sweep] : plan.sweeps) {
     for (const AccessPlan &access : sweep.accesses) {
       if (access.layout != &layout)
         continue;
-      Touched box{&access};
-      for (auto [dim, subscript] : llvm::enumerate(access.access.subscripts))
-        box.least[dim] = box.most[dim] = subscript.offset;
+      Touched box = boxOf(access);
       for (size_t before = 0; before != boxes.size();) {
         before = boxes.size();
         llvm::erase_if(boxes, [&](const Touched &other) { return absorb(box, other); });
@@ -142,6 +155,45 @@ static SmallVector<Touched> touchedBoxes(const Plan &plan, const Layout &layout)
     }
   }
   return boxes;
+}
+
+/// The boxes that are written before anything is read, so that what they held is no input.
+Attribute KernelDescriber::describeOverwritten(const Layout &layout, Value field) {
+  SmallVector<Attribute> boxes;
+  for (Operation &top : kernel.front()) {
+    auto loop = dyn_cast<stencil::LoopOp>(top);
+    for (size_t phase = 0; phase < (loop ? periodOf(loop) : 1); ++phase) {
+      for (const auto &[op, sweep] : pe.plan.sweeps) {
+        for (const AccessPlan &access : sweep.accesses) {
+          SmallVector<Value, 3> buffers = stencil::buffersOf(access.access.field);
+          if (!top.isAncestor(op) || access.layout != &layout || access.word != 0 ||
+              buffers[phase % buffers.size()] != field)
+            continue;
+          if (!access.access.writes)
+            return list(boxes);
+          boxes.push_back(describeBox(boxOf(access), field));
+        }
+      }
+    }
+  }
+  return list(boxes);
+}
+
+static Attribute symbolOf(Value buffer) {
+  auto argument = cast<BlockArgument>(buffer);
+  auto function = cast<func::FuncOp>(argument.getOwner()->getParentOp());
+  return function.getArgAttr(argument.getArgNumber(), symbolAttrName);
+}
+
+Attribute KernelDescriber::describeList(const List &described, Value buffer) {
+  SweepOp sweep = described.sweep;
+  auto cells = llvm::map_to_vector(described.cells, [&](ArrayRef<Formula> along) {
+    return list(llvm::map_to_vector(along, [&](const Formula &cell) { return formula(cell); }));
+  });
+  return object({{"symbol", symbolOf(buffer)},
+                 {"items", range(formulaOf(sweep.getLower()[0]), formulaOf(sweep.getUpper()[0]))},
+                 {"cells", list(cells)},
+                 {"spans", builder.getBoolAttr(described.spans())}});
 }
 
 Attribute KernelDescriber::describeBuffer(const Layout &layout, Value field) {
@@ -154,6 +206,11 @@ Attribute KernelDescriber::describeBuffer(const Layout &layout, Value field) {
       entry.set("axis", number(dim.axis));
       entry.set("halo", formula(below));
       entry.set("first", formula(originOf(dim.axis) - below));
+    } else if (dim.kind == Dim::Steps) {
+      entry.set("first", formula(Formula::parse("first_step") + dim.at.offset));
+    } else if (dim.kind == Dim::Items) {
+      entry.set("list", number(dim.axis));
+      entry.set("first", formula(Formula(dim.at.offset)));
     } else {
       entry.set("first",
                 formula(dim.kind == Dim::Slice ? formulaOf(dim.at) : lowerOf(field, index)));
@@ -164,16 +221,23 @@ Attribute KernelDescriber::describeBuffer(const Layout &layout, Value field) {
   }
   auto boxes = llvm::map_to_vector(touchedBoxes(pe.plan, layout),
                                    [&](const Touched &box) { return describeBox(box, field); });
-  auto buffer = cast<BlockArgument>(pe.buffers.at({&layout, field}));
-  auto function = cast<func::FuncOp>(buffer.getOwner()->getParentOp());
-  return object({{"symbol", function.getArgAttr(buffer.getArgNumber(), symbolAttrName)},
-                 {"field", number(numberAmongItsKind(field))},
-                 {"written", builder.getBoolAttr(layout.written)},
-                 {"dims", list(dims)},
-                 {"touched", list(boxes)}});
+  const Values &buffers = pe.buffers.at({&layout, field});
+  NamedAttrList entry(object({{"symbol", symbolOf(buffers[0])},
+                              {"field", number(numberAmongItsKind(field))},
+                              {"written", builder.getBoolAttr(layout.written)},
+                              {"dims", list(dims)},
+                              {"touched", list(boxes)}}));
+  if (buffers.size() > 1)
+    entry.set("low", symbolOf(buffers[1]));
+  if (layout.followsSteps())
+    entry.set("in_pieces", builder.getBoolAttr(true));
+  Type declared = kernel.getArgumentTypes()[cast<BlockArgument>(field).getArgNumber()];
+  if (cast<stencil::FieldType>(declared).getElementType().isF64())
+    entry.set("overwritten", describeOverwritten(layout, field));
+  return builder.getDictionaryAttr(entry);
 }
 
-DictionaryAttr KernelDescriber::describe() {
+DictionaryAttr KernelDescriber::describe(bool pairs) {
   SmallVector<Attribute> fields, scalars, results, axes, buffers;
   for (Value argument : kernel.getArguments())
     (isa<stencil::FieldType>(argument.getType()) ? fields : scalars)
@@ -185,17 +249,27 @@ DictionaryAttr KernelDescriber::describe() {
   for (const Layout &layout : pe.plan.layouts)
     for (Value field : layout.buffers)
       buffers.push_back(describeBuffer(layout, field));
-  return object({{"name", text(kernel.getName())},
-                 {"fields", list(fields)},
-                 {"scalars", list(scalars)},
-                 {"results", list(results)},
-                 {"axes", list(axes)},
-                 {"buffers", list(buffers)},
-                 {"can_stream", builder.getBoolAttr(pe.plan.canStream)}});
+  SmallVector<Attribute> lists;
+  for (auto [described, buffer] : llvm::zip(pe.plan.lists, pe.lists))
+    lists.push_back(describeList(described, buffer));
+  NamedAttrList all(object({{"name", text(kernel.getName())},
+                            {"pairs", builder.getBoolAttr(pairs)},
+                            {"lists", list(lists)},
+                            {"fields", list(fields)},
+                            {"scalars", list(scalars)},
+                            {"results", list(results)},
+                            {"axes", list(axes)},
+                            {"buffers", list(buffers)},
+                            {"can_stream", builder.getBoolAttr(pe.plan.canStream)}}));
+  if (stencil::LoopOp loop = pe.plan.loopInPieces)
+    all.set("pieces", object({{"steps", formula(max(formulaOf(loop.getSteps()), 0))},
+                              {"period", number(static_cast<int64_t>(periodOf(loop)))},
+                              {"progress", symbolOf(pe.progress)}}));
+  return builder.getDictionaryAttr(all);
 }
 
-DictionaryAttr describeKernel(Pe &pe, func::FuncOp kernel) {
-  return KernelDescriber(pe, kernel).describe();
+DictionaryAttr describeKernel(Pe &pe, func::FuncOp kernel, bool pairs) {
+  return KernelDescriber(pe, kernel).describe(pairs);
 }
 
 } // namespace tessera::csl_stencil

@@ -12,11 +12,14 @@ using namespace mlir;
 
 namespace tessera::csl_stencil {
 
-// Costs in half cycles: of starting a vector operation, of a scalar one, and of a hop through a PE.
-constexpr int64_t startCost = 12, scalarCost = 3, hopCost = 50;
-// Bytes: of the memcpy library with a stack, of a descriptor with the code that loads it, and of a
-// scalar operation. They err on the high side, as only the CSL compiler knows the true size.
-constexpr int64_t systemBytes = 5120, descriptorBytes = 16, scalarBytes = 8;
+// Costs in half cycles: of starting a vector operation, of a scalar one, of a hop through a PE, and
+// of one that only adds to what passes through.
+constexpr int64_t startCost = 12, scalarCost = 3, hopCost = 50, passCost = 22;
+// Bytes: of the memcpy library with a stack, of a descriptor of one dimension or more with the code
+// that loads it, of a scalar operation, and of the library code of a division or a maths function.
+// They err on the high side, as only the CSL compiler knows the true size.
+constexpr int64_t systemBytes = 5120, runBytes = 16, boxBytes = 24, scalarBytes = 8,
+                  libraryBytes = 1024;
 
 namespace {
 
@@ -48,18 +51,32 @@ static Formula productOf(ValueRange counts) {
   return product;
 }
 
+static bool callsLibrary(Operation *op) {
+  return isa<arith::DivFOp>(op) ||
+         (isa<math::MathDialect>(op->getDialect()) && !isa<math::AbsFOp, math::IsNaNOp>(op));
+}
+
+/// How often a region runs each time that its op does. A branch at run time is taken to be taken.
+static Formula tripsOf(Region &region) {
+  Operation *op = region.getParentOp();
+  if (auto apply = dyn_cast<ApplyOp>(op))
+    return productOf(apply.getCounts());
+  if (auto loop = dyn_cast<scf::ForOp>(op))
+    return productOf(loop.getUpperBound());
+  if (auto branch = dyn_cast<scf::IfOp>(op))
+    return &region == &branch.getThenRegion();
+  // The time loop outweighs what comes before and after it.
+  return isa<scf::WhileOp>(op) ? 16 : 1;
+}
+
 static void addOp(Operation *op, const Formula &times, Costs &costs) {
   auto addVector = [&](Value window, int64_t perWord, int64_t operations, int64_t descriptors,
                        const Formula &rounds = 1) {
     costs.halfCycles.add(times * rounds * productOf(windowOf(window).getCounts()),
                          perWord * operations);
     costs.halfCycles.add(times * rounds, startCost * operations);
-    costs.bytes.add(1, descriptorBytes * descriptors);
-  };
-  auto addChain = [&](Axis axis, Value window) {
-    Formula pes = Formula::parse(axis == Axis::X ? "pes_x" : "pes_y");
-    addVector(window, 2, 1, 8, pes);
-    costs.halfCycles.add(times * pes, hopCost);
+    bool isBox = llvm::count_if(windowOf(window).getCounts(), std::not_fn(isOneInteger)) > 1;
+    costs.bytes.add(1, (isBox ? boxBytes : runBytes) * descriptors);
   };
   llvm::TypeSwitch<Operation *>(op)
       .Case([&](ReserveOp reserve) { costs.bytes.add(*Formula::of(reserve.getSize()) + 4, 4); })
@@ -79,15 +96,29 @@ static void addOp(Operation *op, const Formula &times, Costs &costs) {
         int64_t roles = static_cast<int64_t>(relay.getTerms().size()) + 1;
         addVector(relay.getSum(), 2, roles, 3 * roles);
       })
-      .Case<PassOnOp, TakeOverOp, BroadcastOp>(
-          [&](auto line) { addChain(line.getAxis(), line.getWindow()); })
-      .Case<WindowOp, NoteOp, ParamOp, PlaceOp, CoordinateOp>([](Operation *) {})
+      .Case([&](BroadcastOp spread) {
+        Formula line = Formula::parse(spread.getAxis() == Axis::X ? "pes_x" : "pes_y");
+        Formula pes = spread.getAmong().empty() ? line : 2;
+        addVector(spread.getWindow(), 2, 1, 8, pes);
+        costs.halfCycles.add(times * pes, hopCost);
+      })
+      .Case([&](AllReduceOp reduce) {
+        addVector(reduce.getWindow(), 2, 6, 16);
+        costs.halfCycles.add(times * Formula::parse("div(pes_x + pes_y, 2)"),
+                             reduce.getInbox() ? hopCost : passCost);
+      })
+      .Case([&](SumOp sum) {
+        costs.bytes.add(1, 4 * runBytes);
+        costs.halfCycles.add(times * productOf(sum.getCount()), 3);
+      })
+      .Case([&](LargestOp largest) { addVector(largest.getWindow(), 2, 1, 1); })
+      .Case<WindowOp, NoteOp, ParamOp, PlaceOp, CoordinateOp, SectionOp, scf::YieldOp>(
+          [](Operation *) {})
       .Default([&](Operation *) {
         if (op->getNumResults() == 1 && Formula::of(op->getResult(0)))
           return;
         costs.bytes.add(1, scalarBytes);
-        bool isSlow = isa<arith::DivFOp>(op) || isa<math::MathDialect>(op->getDialect());
-        costs.halfCycles.add(times, isSlow ? 30 * scalarCost : scalarCost);
+        costs.halfCycles.add(times, callsLibrary(op) ? 30 * scalarCost : scalarCost);
       });
 }
 
@@ -107,15 +138,19 @@ static void addRegion(Region &region, const Formula &times, Costs &costs) {
       continue;
     }
     addOp(&op, times, costs);
-    auto apply = dyn_cast<ApplyOp>(op);
     for (Region &inner : op.getRegions())
-      addRegion(inner, apply ? times * productOf(apply.getCounts()) : times, costs);
+      addRegion(inner, times * tripsOf(inner), costs);
   }
 }
 
 Estimate estimate(func::FuncOp function) {
   Costs costs;
   costs.bytes.add(1, systemBytes);
+  DenseSet<OperationName> linked;
+  function.walk([&](Operation *op) {
+    if (callsLibrary(op) && linked.insert(op->getName()).second)
+      costs.bytes.add(1, libraryBytes);
+  });
   addRegion(function.getBody(), 1, costs);
   return {costs.bytes.total(), Formula::call("div", {costs.halfCycles.total(), 2})};
 }

@@ -96,8 +96,10 @@ static std::optional<Formula> comparison(arith::CmpIPredicate predicate, const F
   }
 }
 
-std::optional<Formula> Formula::of(Value value) {
+std::optional<Formula> Formula::of(Value value, Extension extension) {
   using Result = std::optional<Formula>;
+  if (Result known = extension ? extension(value) : std::nullopt)
+    return known;
   if (APInt constant; matchPattern(value, m_ConstantInt(&constant)))
     return constant.getBitWidth() == 1 ? constant.getBoolValue() : constant.getSExtValue();
   Operation *op = value.getDefiningOp();
@@ -113,7 +115,7 @@ std::optional<Formula> Formula::of(Value value) {
 
   SmallVector<Formula, 3> in;
   for (Value operand : op->getOperands()) {
-    Result formula = operand.getType().isIntOrIndex() ? of(operand) : std::nullopt;
+    Result formula = operand.getType().isIntOrIndex() ? of(operand, extension) : std::nullopt;
     if (!formula)
       return std::nullopt;
     in.push_back(*formula);

@@ -14,9 +14,11 @@ public:
   /// A variable, or the text of another formula.
   static Formula parse(llvm::StringRef text);
   static Formula call(llvm::StringRef function, llvm::ArrayRef<Formula> arguments);
+  /// Gives the formulas of further values.
+  using Extension = llvm::function_ref<std::optional<Formula>(mlir::Value)>;
   /// The formula of a value that depends only on a kernel's integer arguments or on parameters. A
   /// constant of one PE counts as its limit.
-  static std::optional<Formula> of(mlir::Value value);
+  static std::optional<Formula> of(mlir::Value value, Extension extension = nullptr);
 
   const std::string &str() const { return text; }
   bool operator==(const Formula &) const = default;

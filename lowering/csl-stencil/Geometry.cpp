@@ -1,5 +1,7 @@
 #include "lowering/csl-stencil/Geometry.h"
 
+#include "lowering/csl-stencil/ScalarCode.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
@@ -44,14 +46,16 @@ Int Geometry::derived(const Twine &name, const Formula &formula, unsigned bits) 
                                    builder.getStringAttr(formula.str()))};
 }
 
+Int Geometry::word(const Formula &formula, StringRef part) {
+  return {builder, ArgumentOp::create(builder, builder.getI32Type(), formula.str(), part)};
+}
+
 Int Geometry::argument(const Twine &name, const Formula &formula, unsigned bits) {
-  auto word = [&](StringRef part) {
-    return Int(builder, ArgumentOp::create(builder, builder.getI32Type(), formula.str(), part));
-  };
   if (bits == 32)
-    return word("whole").named(name);
-  Value low = arith::ExtUIOp::create(builder, builder.getI64Type(), word("low"));
-  return (word("high").toBits(64) * (int64_t{1} << 32) + low).named(name);
+    return word(formula, "whole").named(name);
+  Values halves{word(formula, "low").named(name + "_low"),
+                word(formula, "high").named(name + "_high")};
+  return Int(builder, fromWords(builder, halves, builder.getI64Type())).named(name);
 }
 
 Int Geometry::block(unsigned axis) {
@@ -72,6 +76,8 @@ Int Geometry::position(unsigned axis) {
   return Int(builder, PositionOp::create(builder, builder.getI32Type(), static_cast<Axis>(axis)))
       .named("pe_" + axisName(axis));
 }
+
+Int Geometry::slots(unsigned list) { return param(builder, "slots_" + std::to_string(list)); }
 
 Share Geometry::share(unsigned axis, const Formula &lower, const Formula &upper) {
   std::string name = axisName(axis).str();
@@ -96,7 +102,7 @@ Share Geometry::share(unsigned axis, const Formula &lower, const Formula &upper)
 }
 
 Int Geometry::haloWidth(const Layout &layout, unsigned dim, int64_t cells) {
-  if (!layout.written || !layout.dims[dim].crossesFabric())
+  if (cells == 0 || !layout.written || !layout.dims[dim].crossesFabric())
     return constant(cells);
   return streams().pick(constant(0), cells).named("halo");
 }
@@ -110,6 +116,10 @@ Int Geometry::extent(const Layout &layout, unsigned number) {
   Value buffer = layout.buffers[0];
   if (dim.kind == Dim::Slice)
     return constant(1);
+  if (dim.kind == Dim::Steps)
+    return param(builder, "piece");
+  if (dim.kind == Dim::Items)
+    return slots(dim.axis);
   if (dim.kind == Dim::Whole)
     return derived("length_of_" + userNameOf(buffer),
                    max(upperOf(buffer, number) - lowerOf(buffer, number), 1));
@@ -119,14 +129,19 @@ Int Geometry::extent(const Layout &layout, unsigned number) {
   // With equal pitches modulo 4, two grids keep their distance in banks from row to row. The rows
   // of a 2-D block are also read across, which is fastest at a pitch that is no multiple of 4.
   int64_t remainder = dim.axis == depthAxis ? 0 : 2;
-  return ((cells + (3 - remainder)) / 4 * 4 + remainder).named("row");
+  return ((cells + (3 - remainder)) / 4 * 4 + remainder).named(userNameOf(buffer) + "_row");
 }
 
 Int Geometry::pitch(const Layout &layout, unsigned dim) {
   Int words = constant(1);
   for (unsigned inner = layout.dims.size() - 1; inner > dim; --inner)
     words = words * extent(layout, inner);
-  return dim + 2 < layout.dims.size() ? words.named("plane") : words;
+  return dim + 2 < layout.dims.size() ? words.named(userNameOf(layout.buffers[0]) + "_plane")
+                                      : words;
+}
+
+Int Geometry::size(const Layout &layout) {
+  return (pitch(layout, 0) * extent(layout, 0)).named(userNameOf(layout.buffers[0]) + "_size");
 }
 
 } // namespace tessera::csl_stencil

@@ -40,17 +40,24 @@ public:
   /// An `i32` or `i64` that reaches the PE at run time, and so may be negative.
   Int argument(const llvm::Twine &name, const Formula &formula, unsigned bits);
 
+  /// The "whole", "low" or "high" part of a formula's value.
+  Int word(const Formula &formula, llvm::StringRef part);
+
   Int block(unsigned axis);
   /// Whether this launch uses columns as they arrive, in place of halos.
   Int streams();
   Int position(unsigned axis);
+  /// The most items of a list that any PE has.
+  Int slots(unsigned list);
+  /// Where this piece of the time loop starts.
+  Int firstStep() { return argument("first_step", Formula::parse("first_step"), 32); }
   /// This PE's part of the cells from `lower` up to `upper`. It begins at zero if it is empty.
   Share share(unsigned axis, const Formula &lower, const Formula &upper);
 
   Int below(const Layout &layout, unsigned dim);
   Int extent(const Layout &layout, unsigned dim);
   Int pitch(const Layout &layout, unsigned dim);
-  Int size(const Layout &layout) { return pitch(layout, 0) * extent(layout, 0); }
+  Int size(const Layout &layout);
 
 private:
   Int haloWidth(const Layout &layout, unsigned dim, int64_t cells);

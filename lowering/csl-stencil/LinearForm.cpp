@@ -7,10 +7,6 @@ using namespace mlir;
 
 namespace tessera::csl_stencil {
 
-Value floatConstant(CodeBuilder &builder, float value) {
-  return arith::ConstantOp::create(builder, builder.getF32FloatAttr(value));
-}
-
 Value FormReader::factorOf(const Term &term) {
   Value size = term.coefficient ? term.coefficient : floatConstant(builder, 1);
   return term.negative ? builder.createOrFold<arith::NegFOp>(size) : size;
@@ -50,26 +46,19 @@ void FormReader::expand(Term term, Within within, function_ref<bool(Value)> dist
   auto part = [&](unsigned operand, bool negate) {
     return Term{op->getOperand(operand), term.coefficient, term.negative != negate};
   };
-  if (op && !apply.isUniform(term.value) && (within == Nothing || term.value.hasOneUse())) {
-    if (isa<arith::AddFOp, arith::SubFOp>(op) &&
+  if (op && !apply.isUniform(term.value)) {
+    bool isOwn = within == Nothing || term.value.hasOneUse();
+    if (isLoose<arith::NegFOp>(op) && isOwn)
+      return expand(part(0, true), Product, distribute, terms);
+    if (isOwn && isLoose<arith::AddFOp, arith::SubFOp>(op) &&
         (!term.coefficient || within == Sum || (distribute && distribute(term.value)))) {
       expand(part(0, false), Sum, distribute, terms);
       return expand(part(1, isa<arith::SubFOp>(op)), Sum, distribute, terms);
     }
-    if (isa<arith::NegFOp>(op))
-      return expand(part(0, true), Product, distribute, terms);
-    for (unsigned side : {0, 1}) {
-      if (isa<arith::MulFOp>(op) && apply.isUniform(op->getOperand(side)))
+    for (unsigned side : {0, 1})
+      if (isOwn && isLoose<arith::MulFOp>(op) && apply.isUniform(op->getOperand(side)))
         return expand(scaled(part(1 - side, false), op->getOperand(side)), Product, distribute,
                       terms);
-      // Dividing by a power of two is exactly multiplying by its inverse.
-      APFloat divisor(0.0f), inverse(0.0f);
-      if (side == 1 && isa<arith::DivFOp>(op) &&
-          matchPattern(op->getOperand(1), m_ConstantFloat(&divisor)) &&
-          divisor.getExactInverse(&inverse))
-        return expand(scaled(part(0, false), floatConstant(builder, inverse.convertToFloat())),
-                      Product, distribute, terms);
-    }
   }
 
   auto *same =

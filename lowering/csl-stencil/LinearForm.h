@@ -38,6 +38,4 @@ private:
   llvm::DenseMap<std::pair<mlir::Value, mlir::Value>, mlir::Value> products;
 };
 
-mlir::Value floatConstant(CodeBuilder &builder, float value);
-
 } // namespace tessera::csl_stencil

@@ -3,6 +3,9 @@
 // there.
 #include "lowering/csl-stencil/Plan.h"
 
+#include "lowering/csl-stencil/Lists.h"
+#include "lowering/csl-stencil/Reductions.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
 
@@ -50,6 +53,10 @@ bool haveSameSubscripts(const Access &first, const Access &second) {
                      [](const auto &a, const auto &b) { return positionOf(a) == positionOf(b); });
 }
 
+unsigned wordsInCell(Value field) {
+  return cast<stencil::FieldType>(field.getType()).getElementType().isF64() ? 2 : 1;
+}
+
 std::optional<unsigned> Layout::dimOn(unsigned axis) const {
   for (auto [number, dim] : llvm::enumerate(dims))
     if (dim.kind == Dim::OnAxis && dim.axis == axis)
@@ -71,22 +78,10 @@ bool SweepPlan::exchanges() const {
   });
 }
 
-/// Also accepts `if (x > most) most = x` for any x: the sign of a zero is within the error bound.
 static std::optional<Reduction> matchWaferReduction(SweepOp sweep, unsigned index) {
   if (std::optional<Reduction> kind = stencil::matchReduction(sweep, index))
     return kind;
-  Value total = sweep.getCarried()[index];
-  auto select = sweep.getYielded()[index].getDefiningOp<arith::SelectOp>();
-  auto test = select ? select.getCondition().getDefiningOp<arith::CmpFOp>() : nullptr;
-  if (!test || !select->hasOneUse() || !test->hasOneUse() || !total.hasNUses(2) ||
-      select.getFalseValue() != total ||
-      !std::is_permutation(test->operand_begin(), test->operand_end(), select->operand_begin() + 1))
-    return std::nullopt;
-  using enum arith::CmpFPredicate;
-  bool greater = llvm::is_contained({OGT, OGE}, test.getPredicate());
-  if (!greater && !llvm::is_contained({OLT, OLE}, test.getPredicate()))
-    return std::nullopt;
-  return greater == (test.getRhs() == total) ? Reduction::Greater : Reduction::Less;
+  return matchChoiceOfExtremum(sweep.getCarried()[index], sweep.getYielded()[index]);
 }
 
 namespace {
@@ -116,6 +111,7 @@ private:
   bool canStream(SweepOp sweep);
 
   Plan &plan;
+  stencil::LoopOp loop;
   DenseMap<Operation *, CoordinateAxes> axesOf;
   DenseMap<Operation *, Obstacle> obstacles;
 };
@@ -156,7 +152,8 @@ LogicalResult Planner::collect(func::FuncOp kernel) {
                  .attachNote()
              << "move that use to a kernel of its own";
     Operation *sweep = access.op->getParentOp();
-    plan.sweeps[sweep].accesses.push_back({access, layout});
+    for (unsigned word = 0; word < wordsInCell(access.field); ++word)
+      plan.sweeps[sweep].accesses.push_back({access, layout, word});
     if (!layout)
       continue;
     layout->isRecord = ++uses[layout] == 1;
@@ -343,6 +340,8 @@ void Planner::chooseCopy(SweepOp sweep, AccessPlan &read) {
       dim = {Dim::Slice, 0, positionOf(subscript)};
     } else if (twin != own.accesses.end() && twin->layout->dims[number].crossesFabric()) {
       dim = {Dim::OnAxis, twin->layout->dims[number].axis};
+    } else if (std::optional<Dim> partial = partialDim(own, loop, subscript)) {
+      dim = *partial;
     } else if (!own.serial && axis && !wanted.dimOn(*axis)) {
       dim = {Dim::OnAxis, *axis, {{}, subscript.origin}, subscript.period};
       read.shifts[number] = subscript.offset + subscript.origin - own.placements[*axis].at.offset;
@@ -397,6 +396,7 @@ LogicalResult Planner::run(func::FuncOp kernel) {
   if (failed(collect(kernel)))
     return failure();
   assignAxes();
+  loop = loopForPieces(kernel);
   for (auto &[op, own] : plan.sweeps) {
     auto sweep = cast<SweepOp>(op);
     std::optional<Obstacle> obstacle =
@@ -414,6 +414,7 @@ LogicalResult Planner::run(func::FuncOp kernel) {
       own = {.serial = true, .accesses = own.accesses};
       for (AccessPlan &access : own.accesses)
         access.shifts = {};
+      planList(plan, sweep);
     }
     for (AccessPlan &access : own.accesses) {
       if (!access.layout)
@@ -422,6 +423,9 @@ LogicalResult Planner::run(func::FuncOp kernel) {
         return failure();
     }
   }
+  planWrittenSteps(plan, loop);
+  if (llvm::any_of(plan.layouts, std::mem_fn(&Layout::followsSteps)))
+    plan.loopInPieces = loop;
   plan.canStream =
       !plan.isPeriodic(0) && !plan.isPeriodic(1) && !plan.isPeriodic(2) &&
       llvm::any_of(plan.sweeps, [](auto &entry) { return entry.second.exchanges(); }) &&

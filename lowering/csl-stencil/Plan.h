@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lowering/csl-stencil/CslStencil.h"
+#include "lowering/csl-stencil/Formula.h"
 #include "lowering/stencil/Analysis.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -25,6 +26,8 @@ struct Position {
 bool mayAlias(const stencil::Access &first, const stencil::Access &second);
 bool haveSameSubscripts(const stencil::Access &first, const stencil::Access &second);
 
+unsigned wordsInCell(mlir::Value field);
+
 /// The cells beyond a block's two ends.
 struct Halo {
   int64_t below = 0, above = 0;
@@ -41,6 +44,8 @@ struct Dim {
     Whole,  // all of it
     OnAxis, // its block of `axis`, and the halo
     Slice,  // only the cell `at`
+    Steps,  // the cells `step + at.offset`, for the steps of one piece of the time loop
+    Items,  // the cells `item + at.offset`, for this PE's items of the list number `axis`
   };
   Kind kind = Whole;
   unsigned axis = 0;
@@ -62,6 +67,9 @@ struct Layout {
   bool isRecord = false;
 
   std::optional<unsigned> dimOn(unsigned axis) const;
+  bool followsSteps() const {
+    return llvm::any_of(dims, [](const Dim &dim) { return dim.kind == Dim::Steps; });
+  }
 };
 
 /// Which PEs along one axis visit a point of a sweep.
@@ -79,6 +87,8 @@ struct Placement {
 struct AccessPlan {
   stencil::Access access;
   Layout *layout = nullptr;
+  /// The halves of a pair are in buffers of their own, and an op has a plan for each.
+  unsigned word = 0;
   /// For each dimension on an axis, the distance from the cell that places the point.
   std::array<std::optional<int64_t>, 3> shifts;
 
@@ -92,12 +102,28 @@ struct SweepPlan {
   /// Every PE visits every point in order, and the owner of each cell that is read broadcasts it.
   /// That can run anything, and is for lists of sources and receivers and for thin sweeps.
   bool serial = false;
+  /// Of a serial sweep whose points the launcher deals out, the number of its `List`.
+  std::optional<unsigned> list;
   std::array<Placement, axisCount> placements;
   llvm::SmallVector<AccessPlan> accesses;
   /// One for each carried scalar, if PEs each compute a part.
   llvm::SmallVector<stencil::Reduction> reductions;
 
   bool exchanges() const;
+};
+
+/// A sweep whose first coordinate counts items, such as receivers. Only the PEs in the smallest
+/// rectangle that holds an item's cells visit it.
+struct List {
+  stencil::SweepOp sweep;
+  /// For each axis of the fabric, the subscripts that `item` has along it.
+  std::array<llvm::SmallVector<Formula, 2>, fabricAxes> cells;
+
+  /// Whether an item's cells may be on several PEs.
+  bool spans() const { return cells[0].size() > 1 || cells[1].size() > 1; }
+  /// A PE's buffer holds the number of its items, then so many words for each: the item less the
+  /// first one, and if it spans, the first and last PE along x and along y.
+  unsigned wordsForEach() const { return spans() ? 1 + 2 * fabricAxes : 1; }
 };
 
 struct Torus {
@@ -117,6 +143,10 @@ struct Plan {
   std::array<llvm::SmallVector<Torus, 1>, axisCount> tori;
   /// Whether PEs that hold one column each can do without halos, and use columns as they arrive.
   bool canStream = false;
+
+  llvm::SmallVector<List, 2> lists;
+  /// The time loop, if it is launched in pieces so that PEs need not hold the cells of all steps.
+  stencil::LoopOp loopInPieces;
 
   bool isPeriodic(unsigned axis) const { return !tori[axis].empty(); }
 };

@@ -8,17 +8,18 @@
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 
 namespace tessera::csl_stencil {
 
-static LogicalResult checkType(Operation *op, Type type, bool narrow) {
-  if (type.isF64() && !narrow)
+static LogicalResult checkType(Operation *op, Type type, bool allowsDouble) {
+  if (type.isF64() && !allowsDouble)
     return op->emitError("this uses 'double', and the wafer has no 64-bit floating point")
                .attachNote()
            << "use 'float' and literals like 0.5f, or allow 32-bit arithmetic with "
-              "-fplugin-arg-tessera-narrow";
+              "-fplugin-arg-tessera-narrow, or pairs of floats with -fplugin-arg-tessera-pairs";
   bool isKnown = isa<Float16Type, Float32Type, Float64Type, IndexType, stencil::FieldType>(type) ||
                  (type.isSignlessInteger() &&
                   llvm::is_contained({1u, 8u, 16u, 32u, 64u}, type.getIntOrFloatBitWidth()));
@@ -28,14 +29,28 @@ static LogicalResult checkType(Operation *op, Type type, bool narrow) {
   return success();
 }
 
-LogicalResult checkTypes(Operation *kernel, bool narrow) {
+LogicalResult checkTypes(Operation *kernel, bool allowsDouble) {
   auto check = [&](Operation *op) -> WalkResult {
     if (op->hasTrait<OpTrait::ConstantLike>())
       return success();
     for (TypeRange types : {TypeRange(op->getResultTypes()), TypeRange(op->getOperandTypes())})
       for (Type type : types)
-        if (failed(checkType(op, type, narrow)))
+        if (failed(checkType(op, type, allowsDouble)))
           return failure();
+    if (isa<arith::BitcastOp>(op) &&
+        (op->getResult(0).getType().isF64() || op->getOperand(0).getType().isF64()))
+      return LogicalResult(
+          op->emitError("this uses the bits of a 'double', which 32-bit arithmetic lacks"));
+    for (Value operand : op->getOperands())
+      if (APFloat real(0.0); matchPattern(operand, m_ConstantFloat(&real)) &&
+                             operand.getType().isF64() && real.isFiniteNonZero() &&
+                             !APFloat(static_cast<float>(real.convertToDouble())).isFiniteNonZero())
+        return LogicalResult(
+            (op->emitError("the constant ")
+             << llvm::formatv("{0:e2}", real.convertToDouble()).str()
+             << " is outside the range of 'float', which is also that of 'double' on the wafer")
+                .attachNote()
+            << "use a constant between 1e-38 and 1e34");
     auto write = dyn_cast<stencil::WriteOp>(op);
     if (write && write.getValue().getType().isInteger(64))
       return LogicalResult(
@@ -46,14 +61,34 @@ LogicalResult checkTypes(Operation *kernel, bool narrow) {
   return failure(kernel->walk(check).wasInterrupted());
 }
 
+void narrowToFloat(Operation *kernel) {
+  Type single = Float32Type::get(kernel->getContext());
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([&](Float64Type) { return single; });
+  replacer.addReplacement([&](FloatAttr real) -> std::optional<Attribute> {
+    return real.getType().isF64() ? FloatAttr::get(single, real.getValueAsDouble()) : real;
+  });
+  kernel->walk([&](Operation *op) {
+    replacer.replaceElementsIn(op, /*replaceAttrs=*/isa<arith::ConstantOp>(op),
+                               /*replaceLocs=*/false, /*replaceTypes=*/true);
+  });
+  kernel->walk([](Operation *op) {
+    if (isa<arith::ExtFOp, arith::TruncFOp>(op) &&
+        op->getOperand(0).getType() == op->getResult(0).getType()) {
+      op->replaceAllUsesWith(op->getOperands());
+      op->erase();
+    }
+  });
+}
+
 Type waferType(Type type) {
-  if (type.isF64())
-    return Float32Type::get(type.getContext());
   return type.isIndex() ? IntegerType::get(type.getContext(), 64) : type;
 }
 
 Type wordType(Type cell) {
-  return waferType(cell).isF32() ? waferType(cell) : IntegerType::get(cell.getContext(), 32);
+  if (cell.isF32() || cell.isF64())
+    return Float32Type::get(cell.getContext());
+  return IntegerType::get(cell.getContext(), 32);
 }
 
 Value zeroOf(CodeBuilder &builder, Type type) {
@@ -73,26 +108,48 @@ Value reinterpret(CodeBuilder &builder, Value value, Type type) {
   return value.getType() == type ? value : builder.createOrFold<arith::BitcastOp>(type, value);
 }
 
-unsigned wordCount(Type type) { return type.isInteger(64) ? 2 : 1; }
+unsigned wordCount(Type type) { return type.isInteger(64) || type.isF64() ? 2 : 1; }
+
+/// The upper half of an `i64`, without 64-bit arithmetic if the value is an extended `i32`.
+static Value upperHalf(CodeBuilder &builder, Value whole) {
+  auto extension = whole.getDefiningOp<arith::ExtSIOp>();
+  if (extension && extension.getIn().getType().isInteger(32))
+    return builder.createOrFold<arith::ShRSIOp>(extension.getIn(), Int::constant(builder, 31, 32));
+  return builder.createOrFold<arith::ShRSIOp>(whole, Int::constant(builder, 32, 64));
+}
+
+Values toWords(CodeBuilder &builder, Value scalar, Type word) {
+  Values parts{scalar};
+  if (scalar.getType().isF64())
+    parts = SplitOp::create(builder, scalar).getResults();
+  else if (scalar.getType().isInteger(64))
+    parts.push_back(upperHalf(builder, scalar));
+  for (Value &part : parts)
+    part = reinterpret(builder, part, word);
+  return parts;
+}
+
+Value fromWords(CodeBuilder &builder, ValueRange words, Type type) {
+  if (words.size() == 1)
+    return reinterpret(builder, words[0], type);
+  if (type.isF64())
+    return JoinOp::create(builder, reinterpret(builder, words[0], builder.getF32Type()),
+                          reinterpret(builder, words[1], builder.getF32Type()));
+  Value low = arith::ExtUIOp::create(builder, type, words[0]);
+  return Int(builder, words[1]).toBits(64) * (int64_t{1} << 32) + low;
+}
 
 void storeWords(CodeBuilder &builder, Value scalar, Value buffer, unsigned first) {
-  for (unsigned word = 0; word < wordCount(scalar.getType()); ++word) {
-    Value part = word ? builder.createOrFold<arith::ShRSIOp>(scalar, Int::constant(builder, 32, 64))
-                      : scalar;
-    memref::StoreOp::create(builder, reinterpret(builder, part, builder.getI32Type()), buffer,
-                            Int::constant(builder, first + word).toIndex());
-  }
+  for (Value word : toWords(builder, scalar, getElementTypeOrSelf(buffer)))
+    memref::StoreOp::create(builder, word, buffer, Int::constant(builder, first++).toIndex());
 }
 
 Value loadWords(CodeBuilder &builder, Type type, Value buffer, unsigned first) {
-  auto load = [&](unsigned word) {
-    return Int(builder,
-               memref::LoadOp::create(builder, buffer, Int::constant(builder, word).toIndex()));
-  };
-  if (wordCount(type) == 1)
-    return reinterpret(builder, load(first), type);
-  Value low = arith::ExtUIOp::create(builder, type, load(first));
-  return load(first + 1).toBits(64) * (int64_t{1} << 32) + low;
+  Values words;
+  for (unsigned word : llvm::seq(first, first + wordCount(type)))
+    words.push_back(
+        memref::LoadOp::create(builder, buffer, Int::constant(builder, word).toIndex()));
+  return fromWords(builder, words, type);
 }
 
 static Value createFolded(CodeBuilder &builder, OperationState &state) {
@@ -149,10 +206,9 @@ static Value resizeUnsigned(CodeBuilder &builder, Value value, Type type) {
 }
 
 static Value convertConstant(CodeBuilder &builder, TypedAttr value, Type type) {
-  if (auto real = dyn_cast<FloatAttr>(value))
-    return arith::ConstantOp::create(builder, builder.getFloatAttr(type, real.getValueAsDouble()));
-  return arith::ConstantOp::create(
-      builder, builder.getIntegerAttr(type, cast<IntegerAttr>(value).getValue()));
+  if (auto integer = dyn_cast<IntegerAttr>(value))
+    value = builder.getIntegerAttr(type, integer.getValue());
+  return arith::ConstantOp::create(builder, value);
 }
 
 LogicalResult convertScalarOp(CodeBuilder &builder, Operation *op, IRMapping &values) {
@@ -174,14 +230,6 @@ LogicalResult convertScalarOp(CodeBuilder &builder, Operation *op, IRMapping &va
           .Case([&](arith::ConstantOp c) { return convertConstant(builder, c.getValue(), type); })
           .Case([&](arith::IndexCastOp) { return reinterpret(builder, in[0], type); })
           .Case([&](arith::IndexCastUIOp) { return resizeUnsigned(builder, in[0], type); })
-          .Case<arith::ExtFOp, arith::TruncFOp>(
-              [&](Operation *) { return in[0].getType() == type ? in[0] : copy(); })
-          .Case([&](arith::BitcastOp cast) -> Value {
-            if (cast.getType().getIntOrFloatBitWidth() != 64)
-              return copy();
-            op->emitError("this uses the bits of a 'double', which 32-bit arithmetic lacks");
-            return {};
-          })
           .Case<stencil::MulAddOp, math::FmaOp>([&](Operation *) {
             return builder.createOrFold<arith::AddFOp>(
                 builder.createOrFold<arith::MulFOp>(in[0], in[1]), in[2]);
@@ -194,10 +242,11 @@ LogicalResult convertScalarOp(CodeBuilder &builder, Operation *op, IRMapping &va
             return divideMagnitudes<arith::RemUIOp>(builder, integer(0), integer(1), in[0]);
           })
           .Case([&](math::CopySignOp) {
-            Type bits = builder.getIntegerType(type.getIntOrFloatBitWidth());
+            Value sign = type.isF64() ? SplitOp::create(builder, in[1]).getHigh() : in[1];
+            Type bits = builder.getIntegerType(sign.getType().getIntOrFloatBitWidth());
             Int size(builder, math::AbsFOp::create(builder, in[0]));
             Int negated(builder, arith::NegFOp::create(builder, size));
-            return Int(builder, reinterpret(builder, in[1], bits)).lessThan(0).pick(negated, size);
+            return Int(builder, reinterpret(builder, sign, bits)).lessThan(0).pick(negated, size);
           })
           .Case([&](math::FPowIOp) {
             APInt exponent;
@@ -210,7 +259,9 @@ LogicalResult convertScalarOp(CodeBuilder &builder, Operation *op, IRMapping &va
             return moved.lessThan(0).pick(moved + in[1],
                                           moved.lessThan(in[1]).pick(moved, moved - in[1]));
           })
-          .Case([&](stencil::CallOp call) { return convertCall(builder, call, in); })
+          .Case([&](stencil::CallOp call) {
+            return convertCall(builder, call, ArrayRef(in).take_front(call.getArguments().size()));
+          })
           .Default([&](Operation *) { return copy(); });
   if (result)
     values.map(op->getResult(0), result);

@@ -69,6 +69,7 @@ static Int wordsOf(CodeBuilder &builder, memref::AllocOp alloc) {
     Int chosen(builder, branch.getCondition()), one = Int::constant(builder, 1);
     words =
         op->getBlock() == branch.thenBlock() ? chosen.pick(words, one) : chosen.pick(one, words);
+    words.named("scratch_need");
   }
   return words;
 }
@@ -112,7 +113,7 @@ struct ShareBuffers : tessera::impl::CslStencilShareBuffersBase<ShareBuffers> {
     }
     Int largest(builder, sizes.front().second);
     for (auto [formula, words] : llvm::drop_begin(sizes))
-      largest = largest.max(words);
+      largest = largest.max(words).named("scratch_size");
     Value shared =
         allocateScratch(builder, largest, getElementTypeOrSelf(members[0]->getResult(0)));
     moveWithOperands(shared.getDefiningOp(), &function.front().front());

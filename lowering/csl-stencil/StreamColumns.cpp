@@ -86,9 +86,9 @@ bool Streamer::isLinearInRemote(Value value, bool isRoot) {
     return true;
   if (!op || apply.isUniform(value) || !(isRoot || value.hasOneUse()))
     return false;
-  bool isScaling = isa<arith::MulFOp>(op) &&
+  bool isScaling = isLoose<arith::MulFOp>(op) &&
                    llvm::any_of(op->getOperands(), [&](Value in) { return apply.isUniform(in); });
-  return (isScaling || isa<arith::AddFOp, arith::SubFOp, arith::NegFOp>(op)) &&
+  return (isScaling || isLoose<arith::AddFOp, arith::SubFOp, arith::NegFOp>(op)) &&
          llvm::any_of(op->getOperands(), [&](Value in) { return isLinearInRemote(in); });
 }
 
@@ -168,14 +168,13 @@ Value Streamer::buildSum(ArrayRef<Term> terms) {
 
 /// Sets `sum` to terms whose values are columns of this PE.
 void Streamer::startSum(Value sum, ArrayRef<Term> terms) {
-  OpBuilder::InsertionGuard guard(builder);
-  auto start = ApplyOp::create(builder, Int::constant(builder, 1, 1), ValueRange(depth()));
-  builder.setInsertionPointToStart(start.getBody());
-  SmallVector<Term> read(terms);
-  for (Term &term : read)
-    term.value = AccessOp::create(builder, builder.getF32Type(), term.value, nullptr);
-  StoreOp::create(builder, buildSum(read), sum, Value());
-  YieldOp::create(builder, ValueRange());
+  buildApply(builder, depth(), {}, [&](ApplyOp) {
+    SmallVector<Term> read(terms);
+    for (Term &term : read)
+      term.value = AccessOp::create(builder, builder.getF32Type(), term.value, nullptr);
+    StoreOp::create(builder, buildSum(read), sum, Value());
+    return Values();
+  });
 }
 
 void Streamer::relay(Way way, const Arm &arm, Value sum) {
@@ -269,7 +268,7 @@ struct StreamColumns : tessera::impl::CslStencilStreamColumnsBase<StreamColumns>
       streamers.emplace_back(apply).findSums();
       multicast &= streamers.back().canMulticast();
     }
-    function.walk([&](BroadcastOp) { multicast = false; });
+    function.walk([&](Operation *op) { multicast &= !isa<BroadcastOp, AllReduceOp>(op); });
     for (Streamer &streamer : streamers)
       streamer.rewrite(multicast);
     simplify(function);

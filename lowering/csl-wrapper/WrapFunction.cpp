@@ -157,10 +157,13 @@ void Wrapper::buildLayout() {
       if (isScheduleChoice(branch.getCondition()))
         multicast = copyIntoLayout(branch.getCondition(), copies);
   });
+  bool reduces =
+      function.walk([](AllReduceOp) { return WalkResult::interrupt(); }).wasInterrupted();
   Value memcpy = import("memcpy", "<memcpy/get_params>", {"width", "height"}, {width, height});
-  routesModule =
-      import("routing", "routes.csl", {"width", "height", "wrap_x", "wrap_y", "folds", "multicast"},
-             {width, height, flag(isPeriodic(0)), flag(isPeriodic(1)), flag(folds()), multicast});
+  routesModule = import("routing", "routes.csl",
+                        {"width", "height", "wrap_x", "wrap_y", "folds", "multicast", "reduces"},
+                        {width, height, flag(isPeriodic(0)), flag(isPeriodic(1)), flag(folds()),
+                         multicast, flag(reduces)});
 
   SmallVector<Value> values{nameValue(call(memcpy, "get_params", x, record), "memcpy_params"),
                             nameValue(call(routesModule, "of_pe", {x, y}, record), "routes")};

@@ -17,10 +17,12 @@ add_library(TesseraRuntime SHARED
   Images.cpp
   Kernel.cpp
   Launch.cpp
+  Lists.cpp
   Mapping.cpp
   SdkDevice.cpp
   Session.cpp
   SimulatedDevice.cpp
+  Words.cpp
   Workspace.cpp
 )
 target_link_libraries(TesseraRuntime PRIVATE TesseraSim LLVMSupport)

@@ -25,7 +25,7 @@ struct Program {
 struct Step {
   std::string function;
   /// By exported symbol. A run may empty the inputs, and fills the outputs, which come sized.
-  std::map<std::string, Image> inputs, outputs;
+  Images inputs, outputs;
   /// Whether it goes on from what an earlier step of the same call computed.
   bool resumes = false;
 };

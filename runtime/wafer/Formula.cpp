@@ -1,5 +1,8 @@
 #include "runtime/wafer/Formula.h"
 
+#include "runtime/Peek.h"
+#include "runtime/wafer/Words.h"
+
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/LineIterator.h"
@@ -93,6 +96,17 @@ private:
     return 0;
   }
 
+  /// Zero outside the table, which a loop that never runs may name.
+  int64_t cellOf(int64_t table, std::array<int64_t, abi::maxRank> cell) const {
+    const abi::Field &field = call.fields[table];
+    for (int dim = 0; dim < field.rank; ++dim)
+      if (cell[dim] < field.dimensions[dim].lower || cell[dim] >= field.dimensions[dim].upper)
+        return 0;
+    abi::Word bits = 0;
+    abi::peek(field.address(cell.data()), field.cellBytes, call.knownPage, bits);
+    return toWafer(bits, call.kernel.fields[table].type, false);
+  }
+
   int64_t apply(StringRef function, int64_t a, int64_t b, int64_t c) const {
     if (function == "min" || function == "max")
       return function == "min" ? std::min(a, b) : std::max(a, b);
@@ -106,6 +120,8 @@ private:
     }
     if (function == "scalar")
       return call.scalars[a];
+    if (function == "cell")
+      return cellOf(a, {b, c});
     if (function != "lower" && function != "upper")
       return meaningless(function);
     const abi::Field &field = call.fields[a];

@@ -6,7 +6,12 @@
 
 #include "llvm/ADT/StringMap.h"
 
+#include <array>
+
 namespace tessera::runtime {
+
+/// The least and the greatest subscript of an item's cells along x, and along y.
+using Extent = std::array<std::pair<int64_t, int64_t>, 2>;
 
 struct Call {
   /// Arithmetic saturates, so that a size too large to hold stays too large.
@@ -21,6 +26,10 @@ struct Call {
   llvm::StringMap<int64_t> variables;
   /// A name or function that was used and has no meaning, so that no value can be trusted.
   mutable std::string unknown;
+  /// For each item of each list.
+  std::vector<std::vector<Extent>> items;
+  /// Where `cell` last found memory.
+  mutable std::uintptr_t knownPage = -1;
 };
 
 } // namespace tessera::runtime

@@ -1,40 +1,30 @@
 #include "runtime/wafer/Images.h"
 
 #include "runtime/Peek.h"
+#include "runtime/wafer/Words.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <bit>
-#include <cstring>
 
 using llvm::StringRef;
 
 namespace tessera::runtime {
 
-static unsigned bitsOf(StringRef type) {
-  unsigned bits = 0;
-  type.drop_front().getAsInteger(10, bits);
-  return bits;
+bool BufferTransfer::Box::contains(const Cell &cell) const {
+  for (int dim = 0; dim < abi::maxRank; ++dim)
+    if (cell[dim] < lower[dim] || cell[dim] >= upper[dim])
+      return false;
+  return true;
 }
 
-int64_t toWafer(abi::Word bits, StringRef type) {
-  if (type == "f64")
-    return std::bit_cast<int32_t>(static_cast<float>(std::bit_cast<double>(bits)));
-  return type == "i1" ? static_cast<int64_t>(bits & 1) : llvm::SignExtend64(bits, bitsOf(type));
-}
-
-abi::Word fromWafer(uint32_t word, StringRef type) {
-  if (type == "f64")
-    return std::bit_cast<abi::Word>(static_cast<double>(std::bit_cast<float>(word)));
-  return word & llvm::maxUIntN(bitsOf(type));
-}
-
-BufferTransfer::BufferTransfer(const Call &call, const Kernel::Buffer &buffer)
-    : call(call), buffer(buffer), field(call.fields[buffer.field]),
-      type(call.kernel.fields[buffer.field].type) {
-  for (const Kernel::Box &formulas : buffer.touched) {
-    Box box;
+/// The boxes that are not empty, cut to the field's bounds.
+std::vector<BufferTransfer::Box>
+BufferTransfer::evaluate(const std::vector<Kernel::Box> &boxes) const {
+  std::vector<Box> evaluated;
+  for (const Kernel::Box &formulas : boxes) {
+    Box box{.isExact = formulas.exact};
     bool isEmpty = field.empty() || call(formulas.ifPositive) <= 0;
     for (size_t dim = 0; dim < formulas.cells.size(); ++dim) {
       box.lower[dim] = std::max(call(formulas.cells[dim].lower), field.dimensions[dim].lower);
@@ -42,8 +32,16 @@ BufferTransfer::BufferTransfer(const Call &call, const Kernel::Buffer &buffer)
       isEmpty |= box.lower[dim] >= box.upper[dim];
     }
     if (!isEmpty)
-      touched.push_back(box);
+      evaluated.push_back(box);
   }
+  return evaluated;
+}
+
+BufferTransfer::BufferTransfer(const Call &call, const Kernel::Buffer &buffer,
+                               std::span<const DealtList> lists)
+    : call(call), buffer(buffer), field(call.fields[buffer.field]), lists(lists),
+      type(call.kernel.fields[buffer.field].type), touched(evaluate(buffer.touched)),
+      overwritten(evaluate(buffer.overwritten)) {
   bounds = touched.empty() ? Box{{}, {}} : touched[0];
   for (const Box &box : touched) {
     for (int dim = 0; dim < abi::maxRank; ++dim) {
@@ -65,6 +63,7 @@ void BufferTransfer::forEachWord(bool ownedOnly, Visit visit) const {
   struct Line {
     int64_t first = 0, length = 1, axis = -1, block = 0, torusLower = 0, period = 0;
     int64_t begin = 0, end = 1;
+    const DealtList *list = nullptr;
   };
   std::array<Line, abi::maxRank> lines;
   for (auto [dim, line] : llvm::zip(buffer.dims, lines)) {
@@ -76,6 +75,8 @@ void BufferTransfer::forEachWord(bool ownedOnly, Visit visit) const {
       line.begin = call(dim.halo);
       line.end = line.begin + line.block;
     }
+    if (dim.list)
+      line.list = &lists[*dim.list];
     if (dim.torus) {
       line.torusLower = call(dim.torus->lower);
       line.period = call(dim.torus->upper) - line.torusLower;
@@ -86,16 +87,16 @@ void BufferTransfer::forEachWord(bool ownedOnly, Visit visit) const {
   // For each dimension, the indices in the PE's buffer that have a cell, with that cell.
   std::array<std::vector<std::pair<int64_t, int64_t>>, abi::maxRank> held;
   for (int64_t pe = 0; pe < pes; ++pe) {
-    int64_t x = pe % width, y = pe / width;
-    if (call.kernel.folds)
-      x = y * width + (y % 2 ? width - 1 - x : x);
+    auto [x, y] = blockOfPe(pe, width, call.kernel.folds);
     for (auto [dim, line, cells] : llvm::enumerate(lines, held)) {
-      if (pe != 0 && line.axis != 0 && line.axis != 1)
+      if (pe != 0 && line.axis != 0 && line.axis != 1 && !line.list)
         continue;
       cells.clear();
       int64_t first = line.first + (line.axis == 0 ? x : line.axis == 1 ? y : 0) * line.block;
-      for (int64_t index = line.begin; index < line.end; ++index) {
-        int64_t cell = first + index;
+      int64_t end = line.list ? std::ssize(line.list->itemsOfPe[pe]) : line.end;
+      for (int64_t index = line.begin; index < end; ++index) {
+        int64_t cell =
+            first + (line.list ? line.list->firstItem + line.list->itemsOfPe[pe][index] : index);
         if (line.period > 0)
           cell = line.torusLower + llvm::mod(cell - line.torusLower, line.period);
         if (cell >= bounds.lower[dim] && cell < bounds.upper[dim])
@@ -110,43 +111,83 @@ void BufferTransfer::forEachWord(bool ownedOnly, Visit visit) const {
   }
 }
 
-llvm::Expected<Image> BufferTransfer::scatter() {
+llvm::Expected<int64_t> BufferTransfer::read(const Cell &cell, bool isExact,
+                                             std::uintptr_t &knownPage) const {
+  // Guards and computed subscripts leave cells in a box that may not be the user's memory.
+  abi::Word bits = 0;
+  abi::peek(field.address(cell.data()), field.cellBytes, knownPage, bits);
+  if (field.cellBytes == 4)
+    return static_cast<int32_t>(bits);
+  const std::string &name = call.kernel.fields[buffer.field].name;
+  bool pairs = call.kernel.pairs;
+  if (type == "f64" && !isInRange(bits, pairs)) {
+    if (isExact && llvm::none_of(overwritten, [&](const Box &box) { return box.contains(cell); }))
+      return outOfRange(name, bits, pairs);
+    // It may be no input at all. If it is one, that shows in the results.
+    bits = std::bit_cast<abi::Word>(std::numeric_limits<double>::quiet_NaN());
+  }
+  int64_t value = toWafer(bits, type, pairs);
+  if (type == "i64" && !llvm::isInt<32>(value))
+    return failure(
+        llvm::formatv("'{0}' holds {1}, and a cell on the wafer has 32 bits", name, value));
+  return value;
+}
+
+size_t BufferTransfer::words() const {
+  int64_t count = call("width * height");
+  for (const Kernel::Dim &dim : buffer.dims)
+    count *= call(dim.length);
+  return count;
+}
+
+llvm::Error BufferTransfer::scatter(Images &inputs) {
   sent.resize(touched.empty() ? 0 : indexOf({bounds.upper[0], bounds.lower[1], bounds.lower[2]}));
-  bool isWord = type == "f32" || type == "i32";
+  sentLow.resize(buffer.low.empty() ? 0 : sent.size());
   std::uintptr_t knownPage = -1;
   for (const Box &box : touched) {
     for (int64_t a = box.lower[0]; a < box.upper[0]; ++a) {
       for (int64_t b = box.lower[1]; b < box.upper[1]; ++b) {
         for (int64_t c = box.lower[2]; c < box.upper[2]; ++c) {
-          Cell cell{a, b, c};
-          uint32_t &word = sent[indexOf(cell)];
-          // Guards and computed subscripts leave cells in a box that may not be the user's memory.
-          abi::Word bits = 0;
-          abi::peek(field.address(cell.data()), field.cellBytes, knownPage, bits);
-          int64_t value = isWord ? static_cast<int32_t>(bits) : toWafer(bits, type);
-          if (!llvm::isInt<32>(value))
-            return failure(llvm::formatv("'{0}' holds {1}, and a cell on the wafer has 32 bits",
-                                         call.kernel.fields[buffer.field].name, value));
-          word = static_cast<uint32_t>(value);
+          llvm::Expected<int64_t> value = read({a, b, c}, box.isExact, knownPage);
+          if (!value)
+            return value.takeError();
+          size_t index = indexOf({a, b, c});
+          sent[index] = llvm::Lo_32(*value);
+          if (!sentLow.empty())
+            sentLow[index] = llvm::Hi_32(*value);
         }
       }
     }
   }
 
-  int64_t words = call("width * height");
-  for (const Kernel::Dim &dim : buffer.dims)
-    words *= call(dim.length);
-  Image image(words);
-  forEachWord(false, [&](int64_t word, const Cell &cell) { image[word] = sent[indexOf(cell)]; });
-  return image;
+  auto spread = [&](const std::string &symbol, const std::vector<uint32_t> &cells) {
+    Image &image = inputs[symbol] = Image(words());
+    forEachWord(false, [&](int64_t word, const Cell &cell) { image[word] = cells[indexOf(cell)]; });
+  };
+  spread(buffer.symbol, sent);
+  if (!buffer.low.empty())
+    spread(buffer.low, sentLow);
+  return llvm::Error::success();
 }
 
-void BufferTransfer::gather(std::span<const uint32_t> image) const {
+void BufferTransfer::request(Images &outputs) const {
+  for (const std::string &symbol : {buffer.symbol, buffer.low})
+    if (buffer.written && !symbol.empty())
+      outputs[symbol].resize(words());
+}
+
+void BufferTransfer::gather(const Images &outputs, llvm::function_ref<void(Change)> take) const {
+  if (!buffer.written)
+    return;
+  const Image &image = outputs.at(buffer.symbol);
+  const Image *lows = buffer.low.empty() ? nullptr : &outputs.at(buffer.low);
   forEachWord(true, [&](int64_t word, const Cell &cell) {
-    if (image[word] == sent[indexOf(cell)])
+    size_t index = indexOf(cell);
+    uint32_t low = lows ? (*lows)[word] : 0;
+    if (image[word] == sent[index] && (!lows || low == sentLow[index]))
       return;
-    abi::Word bits = fromWafer(image[word], type);
-    std::memcpy(field.address(cell.data()), &bits, field.cellBytes);
+    abi::Word bits = fromWafer(llvm::Make_64(low, image[word]), type, call.kernel.pairs);
+    take({field.address(cell.data()), field.cellBytes, bits});
   });
 }
 

@@ -33,19 +33,34 @@ static bool fromJSON(const Value &json, Kernel::Axis &axis, Path path) {
 static bool fromJSON(const Value &json, Kernel::Dim &dim, Path path) {
   ObjectMapper in(json, path);
   return in && in.map("first", dim.first) && in.map("length", dim.length) &&
-         in.map("axis", dim.axis) && in.mapOptional("halo", dim.halo) && in.map("torus", dim.torus);
+         in.map("axis", dim.axis) && in.mapOptional("halo", dim.halo) &&
+         in.map("torus", dim.torus) && in.map("list", dim.list);
 }
 
 static bool fromJSON(const Value &json, Kernel::Box &box, Path path) {
   ObjectMapper in(json, path);
-  return in && in.map("cells", box.cells) && in.map("if_positive", box.ifPositive);
+  return in && in.map("cells", box.cells) && in.map("if_positive", box.ifPositive) &&
+         in.mapOptional("exact", box.exact);
 }
 
 static bool fromJSON(const Value &json, Kernel::Buffer &buffer, Path path) {
   ObjectMapper in(json, path);
   return in && in.map("symbol", buffer.symbol) && in.map("field", buffer.field) &&
          in.map("written", buffer.written) && in.map("dims", buffer.dims) &&
-         in.map("touched", buffer.touched);
+         in.map("touched", buffer.touched) && in.mapOptional("overwritten", buffer.overwritten) &&
+         in.mapOptional("low", buffer.low) && in.mapOptional("in_pieces", buffer.inPieces);
+}
+
+static bool fromJSON(const Value &json, Kernel::List &list, Path path) {
+  ObjectMapper in(json, path);
+  return in && in.map("symbol", list.symbol) && in.map("items", list.items) &&
+         in.map("cells", list.cells) && in.map("spans", list.spans);
+}
+
+static bool fromJSON(const Value &json, Kernel::Pieces &pieces, Path path) {
+  ObjectMapper in(json, path);
+  return in && in.map("steps", pieces.steps) && in.map("period", pieces.period) &&
+         in.map("progress", pieces.progress);
 }
 
 static bool fromJSON(const Value &json, Kernel::Param &param, Path path) {
@@ -74,7 +89,8 @@ static bool fromJSON(const Value &json, Kernel &kernel, Path path) {
          in.map("buffers", kernel.buffers) && in.map("params", kernel.params) &&
          in.map("arguments", kernel.arguments) && in.map("can_stream", kernel.canStream) &&
          in.map("folds", kernel.folds) && in.map("bytes", kernel.bytes) &&
-         in.map("cycles", kernel.cycles);
+         in.map("cycles", kernel.cycles) && in.mapOptional("pairs", kernel.pairs) &&
+         in.mapOptional("lists", kernel.lists) && in.map("pieces", kernel.pieces);
 }
 
 llvm::Expected<Kernel> Kernel::parse(llvm::StringRef json) {

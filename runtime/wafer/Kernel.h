@@ -28,20 +28,34 @@ struct Kernel {
   };
   struct Dim {
     Formula first, length;
-    std::optional<int64_t> axis;
+    std::optional<int64_t> axis, list;
     Formula halo = "0";
     std::optional<Range> torus;
   };
   struct Box {
     std::vector<Range> cells;
     Formula ifPositive;
+    bool exact = false;
   };
   struct Buffer {
     std::string symbol;
     int64_t field = 0;
-    bool written = false;
+    bool written = false, inPieces = false;
+    /// The symbol of the low halves, if the cells are pairs.
+    std::string low;
     std::vector<Dim> dims;
-    std::vector<Box> touched;
+    std::vector<Box> touched, overwritten;
+  };
+  struct List {
+    std::string symbol;
+    Range items;
+    std::vector<std::vector<Formula>> cells;
+    bool spans = false;
+  };
+  struct Pieces {
+    Formula steps;
+    int64_t period = 1;
+    std::string progress;
   };
   struct Param {
     std::string name;
@@ -60,7 +74,9 @@ struct Kernel {
   std::vector<Buffer> buffers;
   std::vector<Param> params;
   std::vector<Word> arguments;
-  bool canStream = false, folds = false;
+  std::vector<List> lists;
+  std::optional<Pieces> pieces;
+  bool pairs = false, canStream = false, folds = false;
   Formula bytes, cycles;
 };
 

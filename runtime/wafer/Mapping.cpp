@@ -1,6 +1,8 @@
 // mapping.txt makes every choice. This file searches as it says, and explains a failure.
 #include "runtime/wafer/Mapping.h"
 
+#include "runtime/wafer/Lists.h"
+
 #include "llvm/Support/FormatVariadic.h"
 
 using llvm::formatv;
@@ -38,6 +40,8 @@ static bool applySmallest(Call &call) {
   call.variables["block_x"] = call("first_block_x");
   call.variables["block_y"] = call("first_block_y");
   call.variables["streams"] = 0;
+  call.variables["by_rows"] = 1;
+  countSlots(call);
   int64_t withHalos = call("bytes");
   call.variables["streams"] = call("may_stream");
   if (call("bytes") >= withHalos)
@@ -86,8 +90,7 @@ static std::string whatWouldFit(const Call &call) {
         return fitsWith({"extent_x", "extent_y", "extent_z"}, n);
       }))
     return formatv("a grid of up to {0} cells a side would fit", side);
-  return "no grid would fit beside the halos and the arrays that each PE holds whole, such as "
-         "those indexed by the step";
+  return "no grid would fit beside the halos and the arrays that each PE holds whole";
 }
 
 static llvm::Error explainMisfit(Call &call) {
@@ -103,6 +106,18 @@ static llvm::Error explainMisfit(Call &call) {
                          block, call("bytes"), call("pe_bytes"), whatWouldFit(call)));
 }
 
+static void lengthenPieces(Call &call, const Kernel::Pieces &pieces) {
+  call.variables["steps"] = call(pieces.steps);
+  call.variables["period"] = pieces.period;
+  call.variables["least_bytes"] = call("bytes");
+  int64_t &piece = call.variables["piece"];
+  auto suits = [&](int64_t more) {
+    piece = pieces.period * (1 + more);
+    return call("piece_suits") != 0;
+  };
+  suits(largest(call("pe_bytes"), suits));
+}
+
 llvm::Error chooseMapping(Call &call, const Conditions &conditions) {
   if (llvm::Error error = measureGrid(call))
     return error;
@@ -112,23 +127,30 @@ llvm::Error chooseMapping(Call &call, const Conditions &conditions) {
                              {"on_sdk_simulator", conditions.onSdkSimulator},
                              {"refused_bytes", conditions.refusedBytes},
                              {"generation", call.kernel.target == "wse2" ? 2 : 3},
+                             {"piece", call.kernel.pieces ? call.kernel.pieces->period : 1},
                              {"folds", call.kernel.folds},
                              {"can_stream", call.kernel.canStream}})
     call.variables[name] = value;
 
+  measureItems(call);
+
   int64_t &x = call.variables["block_x"], &y = call.variables["block_y"];
-  int64_t &streams = call.variables["streams"];
-  std::optional<std::array<int64_t, 3>> leastCost, best;
+  int64_t &streams = call.variables["streams"], &byRows = call.variables["by_rows"];
+  std::optional<std::array<int64_t, 3>> leastCost;
+  std::optional<std::array<int64_t, 4>> best;
   auto considerBlock = [&] {
     bool anyFits = false;
+    countSlots(call);
     for (streams = call("may_stream"); streams >= 0; --streams) {
-      if (!call("fits"))
+      byRows = 0;
+      byRows = !call("fits");
+      if (byRows && !call("fits"))
         continue;
       anyFits = true;
       std::array cost{call("crowd"), call("cycles"), call("pes")};
       if (!leastCost || cost < *leastCost) {
         leastCost = cost;
-        best = {x, y, streams};
+        best = {x, y, streams, byRows};
       }
     }
     return anyFits;
@@ -138,7 +160,10 @@ llvm::Error chooseMapping(Call &call, const Conditions &conditions) {
       y = call("next_block_y");
   if (!best)
     return explainMisfit(call);
-  std::tie(x, y, streams) = std::tuple_cat(*best);
+  std::tie(x, y, streams, byRows) = std::tuple_cat(*best);
+  countSlots(call);
+  if (call.kernel.pieces)
+    lengthenPieces(call, *call.kernel.pieces);
   return llvm::Error::success();
 }
 

@@ -1,11 +1,12 @@
 """Checks that a program built for the wafer prints the cells that its plain build prints.
 
-usage: compare.py [--fabric WxH] PLAIN WAFER [ARGUMENT...]
+usage: compare.py [--fabric WxH] [--tolerance T] PLAIN WAFER [ARGUMENT...]
 
 By default it runs on the whole wafer and on 3 x 4 PEs, each with its own task order and buffer
 depths. Integers must be equal, and other numbers within 2e-5 of the line's largest. It prints the
 kernels' log lines.
 """
+import argparse
 import os
 import subprocess
 import sys
@@ -20,7 +21,7 @@ def run(command, **settings):
     return done
 
 
-def compare(wanted, got, where):
+def compare(wanted, got, where, tolerance):
     name, _, wanted = wanted.rpartition(":")
     wanted, got = wanted.split(), got.rpartition(":")[2].split()
     if not any("." in cell or cell in ("inf", "-inf", "nan", "-nan") for cell in wanted):
@@ -28,21 +29,26 @@ def compare(wanted, got, where):
         return
     wanted, got = np.array(wanted, float), np.array(got, float)
     assert np.isfinite(wanted).all(), name
-    np.testing.assert_allclose(got, wanted, 0, 2e-5 * abs(wanted).max(), err_msg=f"{name} {where}")
+    np.testing.assert_allclose(got, wanted, 0, tolerance * abs(wanted).max(),
+                               err_msg=f"{name} {where}")
 
 
 def main():
-    chosen = sys.argv[1] == "--fabric"
-    plain, wafer, *arguments = sys.argv[3 if chosen else 1:]
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--fabric")
+    parser.add_argument("--tolerance", type=float, default=2e-5)
+    parser.add_argument("command", nargs=argparse.REMAINDER)
+    options = parser.parse_args()
+    plain, wafer, *arguments = options.command
     wanted = run([plain, *arguments]).stdout.splitlines()
     assert wanted
-    for seed, fabric in enumerate([sys.argv[2]] if chosen else ["", "3x4"], 1):
+    for seed, fabric in enumerate([options.fabric] if options.fabric else ["", "3x4"], 1):
         done = run([wafer, *arguments], TESSERA_LOG="1", TESSERA_FABRIC=fabric,
                    TESSERA_SIM_SEED=str(seed))
         got = done.stdout.splitlines()
         assert len(got) == len(wanted)
         for pair in zip(wanted, got):
-            compare(*pair, f"on the fabric '{fabric}'")
+            compare(*pair, f"on the fabric '{fabric}'", options.tolerance)
         print(*(line for line in done.stderr.splitlines() if line.startswith("tessera:")), sep="\n")
 
 

@@ -3,6 +3,7 @@
 usage: random_kernels.py WORK_FOLDER FIRST_SEED COUNT
 """
 import itertools
+import json
 import operator
 import random
 import sys
@@ -18,6 +19,7 @@ OPERATIONS = {
     "xori": operator.xor, "andi": operator.and_, "maxsi": max, "minsi": min,
     "remsi": lambda a, b: abs(a) % b * (-1 if a < 0 else 1),
 }
+TYPES = {"float32": "f32", "float64": "f64", "int32": "i32", "int64": "index"}
 STEPS = 5
 
 
@@ -32,7 +34,7 @@ class Builder:
         return f"%v{len(self.types) - 1}"
 
     def argument(self, value):
-        kind = {"float32": "f32", "int32": "i32", "int64": "index"}[value.dtype.name]
+        kind = TYPES[value.dtype.name]
         name = self.name(f"!stencil.field<{'?x' * value.ndim}{kind}>" if value.ndim else kind)
         self.arguments.append((name, value))
         return name
@@ -51,7 +53,7 @@ class Builder:
         return self.op(kind, f"arith.{operation} {a}, {b} : {kind}", OPERATIONS[operation], a, b)
 
     def less(self, a, b):
-        test = "cmpf olt" if self.types[a] == "f32" else "cmpi slt"
+        test = "cmpf olt" if self.types[a][0] == "f" else "cmpi slt"
         return self.op("i1", f"arith.{test}, {a}, {b} : {self.types[a]}", operator.lt, a, b)
 
     def select(self, test, a, b):
@@ -125,6 +127,8 @@ class RandomKernel(Builder):
         super().__init__()
         self.random, self.data = random.Random(seed), np.random.default_rng(seed)
         self.pick = self.random.choice
+        self.pairs = seed % 3 == 1
+        self.real, self.dtype = ("f64", np.float64) if self.pairs else ("f32", np.float32)
         self.rank = self.pick([1, 2, 2, 3, 3, 3])
         self.radius = self.pick([1, 1, 2, 3])
         self.shape = [2 * self.radius + self.random.randint(0, [0, 30, 8, 4][self.rank])
@@ -138,7 +142,13 @@ class RandomKernel(Builder):
         return self.random.random() < probability
 
     def floats(self, *shape):
-        return self.argument(self.data.uniform(-1, 1, shape).astype("f"))
+        return self.argument(self.data.uniform(-1, 1, shape).astype(self.dtype))
+
+    def function(self, name, function, value):
+        return self.op(self.real, f"math.{name} {value} : {self.real}", function, value)
+
+    def away_from_zero(self, value):
+        return self.binary("addf", self.function("absf", abs, value), self.constant(2.0, self.real))
 
     def whole(self):
         return [(self.constant(0), size) for size in self.sizes]
@@ -175,17 +185,24 @@ class RandomKernel(Builder):
         if depth == 0 or kind < 0.1:
             return leaf()
         a, b = (self.expression(depth - 1, leaf, point) for _ in range(2))
-        if kind < 0.75:
+        if kind < 0.68:
             total = self.binary(self.pick(["addf", "addf", "subf"]), a, b)
-            return self.binary("mulf", self.pick(self.scalars), total) if kind < 0.4 else total
-        if kind < 0.82:
+            return self.binary("mulf", self.pick(self.scalars), total) if kind < 0.38 else total
+        if kind < 0.72:
             return self.binary("mulf", self.pick(self.scalars), a)
-        if kind < 0.88:
-            return self.binary("mulf", a, self.op("f32", f"math.sin {b} : f32", np.sin, b)
-                               if kind < 0.84 else self.neighbour(self.coefficients, point))
-        if kind < 0.92:
-            size = self.op("f32", f"math.absf {b} : f32", abs, b)
-            return self.binary("divf", a, self.binary("addf", size, self.constant(2.0, "f32")))
+        if kind < 0.76:
+            factor = self.constant(self.pick([0.0, 1.0, -1.0]), self.real)
+            return self.binary("addf", self.binary("mulf", factor, a), self.binary("mulf", a, b))
+        if kind < 0.79:
+            return self.binary("mulf", a, self.neighbour(self.coefficients, point))
+        if kind < 0.82 and self.pairs:
+            return self.binary("mulf", a, self.function("sqrt", np.sqrt, self.away_from_zero(b)))
+        if kind < 0.82:
+            return self.binary("mulf", a, self.function("sin", np.sin, b))
+        if kind < 0.9:
+            divisor = self.pick([b, self.pick(self.scalars),
+                                 self.neighbour(self.coefficients, point)])
+            return self.binary("divf", a, self.away_from_zero(divisor))
         if kind < 0.96:
             return self.binary(self.pick(["maxnumf", "minnumf"]), a, b)
         return self.select(self.test(point), a, b)
@@ -194,25 +211,30 @@ class RandomKernel(Builder):
         if self.chance(0.5):
             return self.less(self.pick(point), self.constant(self.radius + 1))
         return self.less(self.read(self.coefficients, [(index, 0) for index in point]),
-                         self.constant(0.3, "f32"))
+                         self.constant(0.3, self.real))
 
     def update(self, target):
         """The main kind of sweep, which may also be masked, conditional or a reduction."""
         sources = [field for field in self.grids if field != target]
-        reduction = self.pick([None] * 5 + ["addf", "maxnumf"])
+        reduction = self.pick([None] * 5 + ["addf", "addf", "subf", "maxnumf", "minnumf"])
 
         def body(point, total):
             value = self.expression(self.pick([1, 2, 3]), lambda: self.leaf(point, sources, target),
                                     point)
-            value = self.binary("mulf", value, self.constant(0.5, "f32"))
+            value = self.binary("mulf", value, self.constant(0.5, self.real))
             mask = self.test(point) if self.chance(0.15) else None
             self.write(value, target, [(index, 0) for index in point], mask)
-            return reduction and self.binary(reduction, total, value)
+            if mask and self.chance(0.5):
+                other = self.leaf(point, sources, sources[0])
+                unless = self.op("i1", f"arith.xori {mask}, {self.true} : i1", operator.not_, mask)
+                self.write(other, target, [(index, 0) for index in point], unless)
+            more = reduction and self.binary(reduction, total, value)
+            return self.select(mask, more, total) if more and mask else more
         condition = self.less(self.step, self.constant(3)) if self.chance(0.15) else None
         total = self.sweep(self.interior(), body, condition=condition,
-                           init=reduction and self.constant(0.25, "f32"))
+                           init=reduction and self.constant(0.25, self.real))
         if reduction:
-            self.scalars.append(self.binary("mulf", total, self.constant(0.01, "f32")))
+            self.scalars.append(self.binary("mulf", total, self.constant(0.01, self.real)))
 
     def cross(self, target):
         """A linear star, with a coefficient for each distance."""
@@ -229,6 +251,25 @@ class RandomKernel(Builder):
                         for dim, index in enumerate(point)])
                     total = self.binary("addf", total, self.binary("mulf", weight, cell))
             self.write(total, target, [(index, 0) for index in point])
+        self.sweep(self.interior(), body)
+
+    def limited(self, target):
+        """A difference of fluxes, each of which two points compute."""
+        source = self.pick([field for field in self.grids if field != target])
+        axis = self.random.randrange(self.rank)
+
+        def body(point, _):
+            def cell(by):
+                return self.read(source, [
+                    (self.wrap(index, by, self.sizes[dim]), 0)
+                    if dim == axis and self.periodic[dim] else (index, by * (dim == axis))
+                    for dim, index in enumerate(point)])
+
+            def flux(by):
+                slope = self.binary("subf", cell(by + 1), cell(by))
+                return self.binary("divf", slope, self.away_from_zero(cell(by)))
+            value = self.binary("addf", cell(0), self.binary("subf", flux(0), flux(-1)))
+            self.write(value, target, [(index, 0) for index in point])
         self.sweep(self.interior(), body)
 
     def clamped(self, target):
@@ -271,18 +312,27 @@ class RandomKernel(Builder):
 
     def source_list(self, target):
         def listed(index):
-            tables = [self.argument(self.data.integers(0, size, 4, "i4")) for size in self.shape]
-            return [(self.convert("index_cast", self.read(table, [(index, 0)]), "index"), 0)
-                    for table in tables]
+            """One cell, or the corners of a box."""
+            reach = [self.chance(0.4) for _ in self.shape]
+            tables = [self.argument(self.data.integers(0, size - more, 4, "i4"))
+                      for size, more in zip(self.shape, reach)]
+            corner = [self.convert("index_cast", self.read(table, [(index, 0)]), "index")
+                      for table in tables]
+            return [list(zip(corner, shift))
+                    for shift in itertools.product(*(range(1 + more) for more in reach))]
 
         def inject(point, _):
-            at = listed(point[0])
-            self.write(self.binary("addf", self.read(target, at), self.read(self.coefficients, at)),
-                       target, at)
+            pulse = self.read(self.floats(STEPS, 4), [(self.step, 0), (point[0], 0)])
+            for at in listed(point[0]):
+                added = self.binary("mulf", pulse, self.read(self.coefficients, at))
+                self.write(self.binary("addf", self.read(target, at), added), target, at)
 
         def record(point, _):
             weight = self.read(self.floats(4), [(self.wrap(point[0], -1, self.constant(4)), 0)])
-            heard = self.binary("mulf", self.read(target, listed(point[0])), weight)
+            heard = self.read(self.floats(5), [(point[0], 1)])
+            for at in listed(point[0]):
+                heard = self.binary("addf", self.binary("mulf", heard, weight),
+                                    self.read(target, at))
             self.write(heard, self.floats(STEPS, 4), [(self.step, 0), (point[0], 0)])
         self.sweep([(self.constant(0), self.constant(4))], inject, ordered=True)
         self.sweep([(self.constant(0), self.constant(4))], record)
@@ -302,8 +352,9 @@ class RandomKernel(Builder):
         steps = self.argument(np.int64(self.pick([0, 1, 2, 3, STEPS, STEPS])))
         buffers = [self.floats(*self.shape) for _ in range(self.pick([2, 2, 3]))]
         self.coefficients = self.floats(*self.shape)
-        self.scalars = [self.argument(np.float32(0.3)), self.constant(-0.25, "f32"),
-                        self.constant(0.125, "f32")]
+        self.scalars = [self.argument(self.dtype(0.3)), self.constant(-0.25, self.real),
+                        self.constant(0.125, self.real)]
+        self.true = self.op("i1", "arith.constant true", lambda: True)
         inits = buffers + [self.constant(7)]
         *self.grids, self.count = carried = [self.name(self.types[init]) for init in inits]
         self.step, kinds = self.name("index"), ", ".join(self.types[init] for init in inits)
@@ -311,10 +362,11 @@ class RandomKernel(Builder):
         self.lines.append(f"%end:{len(inits) + 1} = stencil.loop {steps} carry({bindings}) : "
                           f"{kinds} step {self.step} {{")
         before, self.code = self.code, []
-        self.pick([self.update, self.cross])(self.grids[0])
+        self.pick([self.update, self.update, self.cross, self.cross, self.limited])(self.grids[0])
         for _ in range(self.random.randint(0, 2)):
             self.pick([self.update, self.update, self.clamped, self.boundary, self.boundary,
-                       self.point_source, self.source_list, self.integers])(self.pick(self.grids))
+                       self.point_source, self.source_list, self.source_list,
+                       self.integers])(self.pick(self.grids))
         turn = self.random.randrange(len(self.grids))
         following = self.grids[turn:] + self.grids[:turn] + [self.count]
         goes_on = self.less(self.step, self.constant(2)) if self.chance(0.2) else None
@@ -341,18 +393,31 @@ class RandomKernel(Builder):
         self.interpret = interpret
 
 
+def make_memory_short(folder):
+    """So that sweeps go row by row, and the time loop in its shortest pieces."""
+    description = json.loads((folder / "kernel.json").read_text())
+    period = description.get("pieces", {}).get("period", 1)
+    description["bytes"] += f" + 99999 * (1 - by_rows + less({period}, piece))"
+    (folder / "kernel.json").write_text(json.dumps(description))
+
+
 def check(work, seed):
     kernel = RandomKernel(seed)
     (work / "kernel.mlir").write_text(kernel.ir)
-    folder = compile_folder(kernel.ir, work / "csl", "target=" + ("wse2", "wse3")[seed % 3 != 0])
+    folder = compile_folder(kernel.ir, work / "csl", "target=" + ("wse2", "wse3")[seed % 7 > 2],
+                            f"pairs={kernel.pairs}")
+    tolerance = 1e-12 if kernel.pairs else 2e-5
     wanted, results = kernel.interpret()
-    for fabric in "64x64", kernel.pick(["3x4", "3x4", "2x1", "1x3", "5x2"]):
+    for fabric in "64x64", kernel.pick(["3x4", "3x4", "2x1", "1x3", "5x2", "1x1"]):
+        if fabric != "64x64" and seed % 2:
+            make_memory_short(folder)
         arrays = [value.copy() for _, value in kernel.arguments if value.ndim]
         words = run_on_wafer(folder, arrays, [v for _, v in kernel.arguments if not v.ndim],
                              TESSERA_FABRIC=fabric, TESSERA_SIM_SEED=str(seed % 5))
         assert list(words.view("i8")[:2]) == results, (fabric, words, results)
         for got, want in zip(arrays, wanted):
-            np.testing.assert_allclose(got, want, 0, 2e-5 * max(1, abs(want).max()), err_msg=fabric)
+            np.testing.assert_allclose(got, want, 0, tolerance * max(1, abs(want).max()),
+                                       err_msg=fabric)
 
 
 def main():
