@@ -9,7 +9,8 @@ tessera_tablegen(Csl.td
 tessera_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name Csl")
 
 # The files that every kernel's folder gets, as pairs of string literals.
-set(library clock.csl comms.csl halos.csl links.csl maths.csl routes.csl run.py sums.csl)
+set(library clock.csl comms.csl halos.csl links.csl maths.csl recipes.py routes.csl run.py
+    sums.csl)
 list(TRANSFORM library PREPEND library/)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${library})
 set(entries "")

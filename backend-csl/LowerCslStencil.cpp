@@ -68,19 +68,13 @@ Value ProgramLowering::imported(StringRef name, StringRef file) {
                    name);
 }
 
-static bool isProduct(Value whole, Value pitch, Value count) {
-  auto product = whole.getDefiningOp<arith::MulIOp>();
-  return (whole == count && isOneInteger(pitch)) ||
-         (product && product.getLhs() == pitch && product.getRhs() == count);
-}
-
 /// The counts and pitches of a window's descriptor, in which rows without gaps are joined.
 static std::pair<Values, Values> shapeOf(CodeBuilder &builder, WindowOp window) {
   Values counts, pitches;
   for (auto [count, pitch] : llvm::zip(window.getCounts(), window.getPitches())) {
     if (isOneInteger(count))
       continue;
-    if (!counts.empty() && isProduct(pitches.back(), pitch, count)) {
+    if (!counts.empty() && leavesNoGap(pitches.back(), pitch, count)) {
       counts.back() = Int(builder, counts.back()) * count;
       pitches.back() = pitch;
     } else {

@@ -32,6 +32,7 @@ import numpy as np
 sys.dont_write_bytecode = True
 import appliance  # noqa: E402
 import device  # noqa: E402
+import recipes  # noqa: E402
 
 FOLDER = Path(__file__).resolve().parent
 KERNEL = json.loads((FOLDER / "kernel.json").read_text(encoding="utf-8-sig"))
@@ -50,8 +51,11 @@ def fail(message: str) -> NoReturn:
     sys.exit(f"run.py: {KERNEL['name']}: error: {message}")
 
 
-def divide(left: int, right: int) -> int:
-    return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
+def numbers_wanted() -> List[str]:
+    """The user's own variables, and the scalars that don't follow from those."""
+    names = [name for entry in KERNEL["scalars"] for name in
+             (recipes.variables_of(entry["recipe"]) if "recipe" in entry else [entry["name"]])]
+    return list(dict.fromkeys(names))
 
 
 def to_words(cells: Any, kind: str) -> List[Any]:
@@ -96,8 +100,8 @@ class Launch:
 
     def __init__(self, assignments: List[str]) -> None:
         given = dict(text.rpartition("=")[::2] for text in assignments)
-        wanted = [entry["name"] for entry in KERNEL["fields"] + KERNEL["scalars"]]
-        for name in sorted(set(given) - set(wanted)):
+        wanted = [entry["name"] for entry in KERNEL["fields"]] + numbers_wanted()
+        for name in sorted(set(given) - {*wanted, *(entry["name"] for entry in KERNEL["scalars"])}):
             fail(f"the kernel has no argument '{name}'; it has {', '.join(wanted)}")
         self.scalars = [self.read_scalar(entry, given) for entry in KERNEL["scalars"]]
         self.fields = [self.read_field(entry, given) for entry in KERNEL["fields"]]
@@ -106,8 +110,8 @@ class Launch:
                               can_stream=KERNEL["can_stream"], refused_bytes=0,
                               period=KERNEL.get("pieces", {}).get("period", 1), first_step=0)
         self.functions: Dict[str, Callable[..., int]] = {
-            "min": min, "max": max, "div": divide, "less": lambda a, b: int(a < b),
-            "rem": lambda a, b: a - divide(a, b) * b, "pick": lambda c, a, b: a if c else b,
+            "min": min, "max": max, "div": recipes.divide, "less": lambda a, b: int(a < b),
+            "rem": recipes.remainder, "pick": lambda c, a, b: a if c else b,
             "scalar": lambda n: self.scalars[n], "lower": lambda n, d: self.lower[n][d],
             "upper": lambda n, d: self.lower[n][d] + self.fields[n].shape[d],
             "cell": self.cell_of_table,
@@ -121,7 +125,13 @@ class Launch:
 
     @staticmethod
     def read_scalar(entry: Any, given: Dict[str, str]) -> int:
+        """A scalar follows from the user's variables, unless it is given in their place."""
         kind, text = entry["type"], given.get(entry["name"], "")
+        try:
+            if "recipe" in entry and (not text or entry["name"] in numbers_wanted()):
+                text = repr(np.array(recipes.follow(entry["recipe"], given)).item())
+        except (KeyError, ValueError) as error:
+            fail(f"give {error.args[0]}=NUMBER")
         try:
             if kind[0] == "i":
                 return int(np.array(int(text)).astype(TYPES[kind]))
@@ -479,7 +489,7 @@ def fabric_size(text: str) -> Tuple[int, int]:
 
 def main() -> None:
     names = [f"{entry['name']}=FILE.npy" for entry in KERNEL["fields"] if not entry.get("scratch")]
-    names += [f"{entry['name']}=NUMBER" for entry in KERNEL["scalars"]]
+    names += [f"{name}=NUMBER" for name in numbers_wanted()]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter,
         usage="%(prog)s [OPTIONS] " + " ".join(names).replace("%", "%%"))

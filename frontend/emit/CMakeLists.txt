@@ -6,6 +6,7 @@ tessera_add_library(TesseraEmitEntry FRONTEND PCH Llvm SOURCES
   Net.cpp
   Privacy.cpp
   Ranges.cpp
+  Recipe.cpp
   Replay.cpp
   Rounds.cpp
   Site.cpp

@@ -114,23 +114,31 @@ bool hasFormulaForSteps(Plan &plan) {
   return stepsWhile(plan, plan.works, unused) && stepsWhile(plan, plan.goesOn, unused);
 }
 
+Ex stepFormula(Plan &plan, std::vector<Check> &checks) {
+  ExprPool &pool = plan.pool;
+  Ex worked = stepsWhile(plan, plan.works, checks);
+  Ex followed = worked ? stepsWhile(plan, plan.goesOn, checks) : nullptr;
+  if (!followed)
+    return nullptr;
+  return pool.select(plan.entered, pool.minimum(worked, pool.add(followed, pool.integer(1))),
+                     pool.integer(0));
+}
+
 Value *countSteps(Evaluator &evaluate, std::vector<Check> &checks) {
   Plan &plan = evaluate.plan;
   ExprPool &pool = plan.pool;
   IRBuilder<> &builder = evaluate.builder;
   std::vector<Check> needed;
-  Ex worked = stepsWhile(plan, plan.works, needed);
-  Ex followed = worked ? stepsWhile(plan, plan.goesOn, needed) : nullptr;
+  Ex formula = stepFormula(plan, needed);
   // A loop that stops by itself tends to have a limit far too large to count up to. Others are
   // counted if the formula needs checks, or if the replay must show which cells it reads.
   auto readsCells = [](const Carried &carried) {
     return findPart(carried.next, [](Ex part) { return part->kind == Expr::Read; });
   };
-  if (followed && (plan.stopsItself() ||
-                   (needed.empty() && none_of(plan.trace.timeLoop->carried, readsCells)))) {
+  if (formula && (plan.stopsItself() ||
+                  (needed.empty() && none_of(plan.trace.timeLoop->carried, readsCells)))) {
     append_range(checks, needed);
-    return evaluate(pool.select(
-        plan.entered, pool.minimum(worked, pool.add(followed, pool.integer(1))), pool.integer(0)));
+    return evaluate(formula);
   }
 
   if (!evaluate.hasWholeTables)

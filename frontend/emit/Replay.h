@@ -12,6 +12,10 @@ llvm::SmallVector<Ex> controlOf(const Plan &plan);
 /// Whether the limit on the steps is known without counting up to it.
 bool hasFormulaForSteps(Plan &plan);
 
+/// The most steps that the loop can make, if that needs no counting, or else null. Appends what it
+/// assumes to `checks`.
+Ex stepFormula(Plan &plan, std::vector<Check> &checks);
+
 /// The most steps that the loop can make. Appends what this assumes to `checks`.
 llvm::Value *countSteps(Evaluator &evaluate, std::vector<Check> &checks);
 

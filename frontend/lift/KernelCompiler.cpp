@@ -4,10 +4,13 @@
 #include "backend-llvm/HostBackend.h"
 #include "frontend/analysis/Guards.h"
 #include "frontend/emit/KernelBuilder.h"
+#include "frontend/emit/Recipe.h"
 #include "frontend/lift/WaferCall.h"
 #include "frontend/plugin/Observer.h"
+#include "lowering/csl-stencil/CslStencil.h"
 #include "lowering/stencil/Stencil.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Verifier.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
@@ -19,6 +22,16 @@ namespace tessera::lift {
 
 /// What `verify` allows where the promise about results is not "the same bits".
 constexpr double regroupedTolerance = 1e-4;
+
+static void attachRecipes(mlir::ModuleOp module, Plan &plan, ArrayRef<Ex> scalars) {
+  auto kernel = *module.getOps<mlir::func::FuncOp>().begin();
+  // The scalars come after the fields.
+  unsigned argument = kernel.getNumArguments() - scalars.size();
+  for (const Recipe &recipe : recipesOf(plan, scalars))
+    kernel.setArgAttr(
+        argument++, csl_stencil::recipeAttrName,
+        mlir::Builder(module).getStrArrayAttr(SmallVector<StringRef>(ArrayRef(recipe))));
+}
 
 KernelCompiler::KernelCompiler(Compilation &compilation, Module &module)
     : compilation(compilation), module(module),
@@ -123,6 +136,7 @@ KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan
   std::string summary;
   spec.isWafer = options.targetsWafer();
   if (spec.isWafer) {
+    attachRecipes(*kernel, plan, spec.scalars);
     wafer::WaferOptions forWafer{options.target, options.narrow, dumps, options.pairs};
     std::optional<RepeatedForm> repeated;
     if (options.takeUnmarked && !options.verify)

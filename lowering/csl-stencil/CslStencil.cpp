@@ -167,6 +167,12 @@ Value tessera::csl_stencil::bufferOf(Value operand) {
   return windowOf(operand) ? windowOf(operand).getBuffer() : operand;
 }
 
+bool tessera::csl_stencil::leavesNoGap(Value outerPitch, Value pitch, Value count) {
+  auto product = outerPitch.getDefiningOp<arith::MulIOp>();
+  return (outerPitch == count && isOneInteger(pitch)) ||
+         (product && product.getLhs() == pitch && product.getRhs() == count);
+}
+
 bool tessera::csl_stencil::touches(Operation *op, Value buffer) {
   auto find = [&](Operation *inner) {
     return llvm::is_contained(llvm::map_range(inner->getOperands(), bufferOf), buffer)

@@ -30,6 +30,8 @@ constexpr llvm::StringLiteral readOnlyAttrName = "csl_stencil.read_only";
 constexpr llvm::StringLiteral verbatimAttrName = "csl_stencil.verbatim";
 /// On an `apply` that is to stay one scalar loop.
 constexpr llvm::StringLiteral scalarAttrName = "csl_stencil.scalar";
+/// On a scalar of a kernel: how it follows from the user's variables, as lines for recipes.py.
+constexpr llvm::StringLiteral recipeAttrName = "csl_stencil.recipe";
 /// The `place` that is true where a PE holds no cell that the main sweep updates.
 constexpr llvm::StringLiteral borderName = "isBorderRegionPE";
 
@@ -57,6 +59,8 @@ bool hasVectorForm(mlir::Operation *op);
 bool hasGuardedVectorForm(mlir::Operation *op);
 /// The buffer of a window, or the value itself.
 mlir::Value bufferOf(mlir::Value operand);
+/// Whether rows of `count` words, each `pitch` from the next, are seen to touch at `outerPitch`.
+bool leavesNoGap(mlir::Value outerPitch, mlir::Value pitch, mlir::Value count);
 /// Whether the op, or one inside it, takes the buffer or a window of it.
 bool touches(mlir::Operation *op, mlir::Value buffer);
 /// The applies of a function that may become vector operations.

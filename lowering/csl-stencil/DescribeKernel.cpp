@@ -54,6 +54,10 @@ Attribute KernelDescriber::describeArgument(Value argument) {
   }
   if (kernel.getArgAttr(cast<BlockArgument>(argument).getArgNumber(), stencil::scratchAttrName))
     entry.set("scratch", builder.getBoolAttr(true));
+  if (auto recipe = kernel.getArgAttrOfType<ArrayAttr>(cast<BlockArgument>(argument).getArgNumber(),
+                                                       recipeAttrName);
+      recipe && !recipe.empty())
+    entry.set("recipe", recipe);
   return builder.getDictionaryAttr(entry);
 }
 

@@ -2,6 +2,7 @@
 #include "lowering/csl-stencil/CslStencil.h"
 #include "lowering/csl-stencil/Describe.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -69,27 +70,43 @@ static Formula tripsOf(Region &region) {
   return isa<scf::WhileOp>(op) ? 16 : 1;
 }
 
+static int64_t descriptorBytes(Value operand) {
+  WindowOp window = windowOf(operand);
+  if (!window)
+    return 0;
+  Value outer;
+  for (auto [count, pitch] : llvm::zip(window.getCounts(), window.getPitches())) {
+    if (isOneInteger(count))
+      continue;
+    if (outer && !leavesNoGap(outer, pitch, count))
+      return boxBytes;
+    outer = pitch;
+  }
+  return runBytes;
+}
+
 static void addOp(Operation *op, const Formula &times, Costs &costs) {
   auto addVector = [&](Value window, int64_t perWord, int64_t operations, int64_t descriptors,
                        const Formula &rounds = 1) {
     costs.halfCycles.add(times * rounds * productOf(windowOf(window).getCounts()),
                          perWord * operations);
     costs.halfCycles.add(times * rounds, startCost * operations);
-    bool isBox = llvm::count_if(windowOf(window).getCounts(), std::not_fn(isOneInteger)) > 1;
-    costs.bytes.add(1, (isBox ? boxBytes : runBytes) * descriptors);
+    costs.bytes.add(1, descriptorBytes(window) * descriptors);
   };
   llvm::TypeSwitch<Operation *>(op)
       .Case([&](ReserveOp reserve) { costs.bytes.add(*Formula::of(reserve.getSize()) + 4, 4); })
       .Case([&](memref::AllocOp alloc) { costs.bytes.add(productOf(alloc.getOperands()) + 4, 4); })
       .Case([&](VectorOp vector) {
-        addVector(vector.getTarget(), vector.getKind() >= VectorKind::Mul ? 2 : 1, 1, 3);
+        addVector(vector.getTarget(), vector.getKind() >= VectorKind::Mul ? 2 : 1, 1, 0);
+        for (Value operand : vector->getOperands())
+          costs.bytes.add(1, descriptorBytes(operand));
       })
       .Case([&](ExchangeOp exchange) {
         for (Value source : exchange.getSources())
-          addVector(source, 2, 2, 4);
+          addVector(source, 2, 2, 3);
       })
       .Case([&](ShiftOp shift) {
-        addVector(shift.getSource(), 2, 2, 8, productOf(shift.getRounds()));
+        addVector(shift.getSource(), 2, 2, 5, productOf(shift.getRounds()));
       })
       .Case([&](MulticastSumOp multicast) { addVector(multicast.getSum(), 2, 5, 15); })
       .Case([&](RelaySumOp relay) {
@@ -112,7 +129,7 @@ static void addOp(Operation *op, const Formula &times, Costs &costs) {
         costs.halfCycles.add(times * productOf(sum.getCount()), 3);
       })
       .Case([&](LargestOp largest) { addVector(largest.getWindow(), 2, 1, 1); })
-      .Case<WindowOp, NoteOp, ParamOp, PlaceOp, CoordinateOp, SectionOp, scf::YieldOp>(
+      .Case<WindowOp, NoteOp, ParamOp, PlaceOp, CoordinateOp, SectionOp, YieldOp, scf::YieldOp>(
           [](Operation *) {})
       .Default([&](Operation *) {
         if (op->getNumResults() == 1 && Formula::of(op->getResult(0)))

@@ -53,7 +53,7 @@ Pair PairArithmetic::halve(Value value) {
 Pair PairArithmetic::constant(double value) {
   auto high = static_cast<float>(value);
   return {floatConstant(builder, high),
-          floatConstant(builder, std::isfinite(value) ? static_cast<float>(value - high) : 0)};
+          floatConstant(builder, std::isfinite(high) ? static_cast<float>(value - high) : 0)};
 }
 
 Pair PairArithmetic::fromInteger(Value value, bool isSigned) {

@@ -29,6 +29,11 @@ static LogicalResult checkType(Operation *op, Type type, bool allowsDouble) {
   return success();
 }
 
+/// For these ops, and for the start of an extremum, infinity is as good as a vast constant.
+static bool onlyCompares(Operation *op) {
+  return isa<arith::CmpFOp, arith::MinNumFOp, arith::MaxNumFOp, stencil::SweepOp>(op);
+}
+
 LogicalResult checkTypes(Operation *kernel, bool allowsDouble) {
   auto check = [&](Operation *op) -> WalkResult {
     if (op->hasTrait<OpTrait::ConstantLike>())
@@ -44,6 +49,7 @@ LogicalResult checkTypes(Operation *kernel, bool allowsDouble) {
     for (Value operand : op->getOperands())
       if (APFloat real(0.0); matchPattern(operand, m_ConstantFloat(&real)) &&
                              operand.getType().isF64() && real.isFiniteNonZero() &&
+                             !(onlyCompares(op) && ilogb(real) > 0) &&
                              !APFloat(static_cast<float>(real.convertToDouble())).isFiniteNonZero())
         return LogicalResult(
             (op->emitError("the constant ")

@@ -39,14 +39,14 @@
 #ifdef REFUSED
 KERNEL void exponential(double *a, int n) {
   for (int i = 0; i < n; ++i)
-    // REFUSED: pairs.c:[[@LINE+1]]:{{.*}} error: pairs of floats have no 'exp'
+    // REFUSED-DAG: pairs.c:[[@LINE+1]]:{{.*}} error: pairs of floats have no 'exp'
     a[i] = exp(a[i]);
 }
 
 KERNEL void vast(double *a, int n) {
   for (int i = 0; i < n; ++i)
-    // REFUSED: pairs.c:[[@LINE+1]]:{{.*}} error: the constant 1.00e+300 is outside the range
-    a[i] = fmin(a[i], 1e300);
+    // REFUSED-DAG: pairs.c:[[@LINE+1]]:{{.*}} error: the constant 1.00e+300 is outside the range
+    a[i] *= 1e300;
 }
 #endif
 
@@ -65,7 +65,7 @@ KERNEL void arithmetic(const double *a, const float *single, const int *count, d
 }
 
 KERNEL void extremes(const double *a, double *found, int n) {
-  double least = INFINITY, most = 0;
+  double least = 1e300, most = 0;
   for (int i = 0; i < n; ++i) {
     least = fmin(least, a[i]);
     if (a[i] * a[i] > most)

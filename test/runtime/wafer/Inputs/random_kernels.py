@@ -408,7 +408,9 @@ def check(work, seed):
                             f"pairs={kernel.pairs}")
     tolerance = 1e-12 if kernel.pairs else 2e-5
     wanted, results = kernel.interpret()
-    for fabric in "64x64", kernel.pick(["3x4", "3x4", "2x1", "1x3", "5x2", "1x1"]):
+    # Pairs in three dimensions don't fit the smallest fabrics.
+    small = [] if kernel.pairs and kernel.rank == 3 else ["2x1", "1x3", "1x1"]
+    for fabric in "64x64", kernel.pick(["3x4", "3x4", "5x2", *small]):
         if fabric != "64x64" and seed % 2:
             make_memory_short(folder)
         arrays = [value.copy() for _, value in kernel.arguments if value.ndim]

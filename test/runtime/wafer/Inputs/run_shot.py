@@ -15,7 +15,7 @@ arrays.update({name: random.integers(0, size - 1, receivers, "i4")
 for name, cells in arrays.items():
     np.save(name, cells)
 arguments = [f"{name}={name}.npy" for name in arrays]
-arguments += f"receivers={receivers} sx={sx} n={n} nz={nz} steps={nt}".split()
+arguments += f"receivers={receivers} sx={sx} n={n} nz={nz} nt={nt}".split()
 subprocess.run([sys.executable, "run.py", "--compile", "--fabric", "2x3", *arguments], check=True)
 subprocess.run(["cs_python", "run.py", *arguments], check=True)
 
