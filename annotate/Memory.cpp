@@ -36,6 +36,11 @@ bool isInert(const Value *argument, const DataLayout &layout) {
   return !holdsPointer(argument->getType());
 }
 
+bool isByValue(const Value *object) {
+  const auto *argument = dyn_cast<Argument>(object);
+  return argument && argument->hasByValAttr();
+}
+
 int64_t extentOf(const ValueType &type) { return type.size ? type.dataSize : Region::unknownSize; }
 
 } // namespace
@@ -282,7 +287,7 @@ void Memory::spreadLeaks() {
       const Value *object = access.region.object;
       // Only ops can make a C object the owner of its memory.
       if (possibleViews.contains(object) &&
-          (isa<Argument>(object) || (access.writes() && access.kind < Access::Assign)))
+          (isByValue(object) || (access.writes() && access.kind < Access::Assign)))
         sharing.unionSets(object, outside);
       if (!access.includesOwned || !access.writes())
         continue;
@@ -425,8 +430,8 @@ bool Memory::mayTouch(const Step &step, const Access &access, const Region &regi
 }
 
 bool Memory::mayOwn(const Step &step, const Access &access, const Region &region) const {
-  if (!access.includesOwned || access.initialises() || access.region.object == region.object ||
-      isSealed(access.region.object, &step))
+  if (!access.includesOwned || access.initialises() || access.setsUp() ||
+      access.region.object == region.object || isSealed(access.region.object, &step))
     return false;
   return access.mayBeView ? !isPrivate(region.object, &step)
                           : !locals.contains(region.object) && !isa<GlobalVariable>(region.object);
@@ -459,8 +464,7 @@ bool Memory::mayWriteThroughPointers(const Step &step, Reach reach) const {
     return false;
   return step.writesAnything || any_of(step.accesses, [&](const Access &access) {
            const Value *object = access.region.object;
-           if (!access.writes() || access.initialises() ||
-               (access.parameter && access.parameter->duty == Duty::Init))
+           if (!access.writes() || access.initialises() || access.setsUp())
              return false;
            // A view may look at memory that a private object owns, once a pointer has left it.
            if ((reach == Reach::Borrowed || access.mayBeView) && access.kind >= Access::Assign &&

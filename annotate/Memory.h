@@ -63,6 +63,7 @@ struct Access {
 
   bool writes() const { return kind >= Store; }
   bool initialises() const { return kind >= StartLifetime; }
+  bool setsUp() const { return parameter && parameter->duty == Duty::Init; }
   bool isCopyTarget() const { return kind == CopyBytes || kind == Assign || kind == CopyConstruct; }
 };
 
