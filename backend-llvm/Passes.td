@@ -8,6 +8,7 @@ def HostSimplify : Pass<"host-simplify", "::mlir::ModuleOp"> {
   let description = [{
     - A sum of unsigned narrow cells that is only compared with small constants becomes a
       saturating sum in the cells' own type.
+    - Arithmetic whose result is cut to a byte or a short is done in that type.
     - A read of the cell that the point has just written becomes the value written.
     - A masked read between two unmasked ones of the same row loses its mask.
     - A running `fmax` of magnitudes becomes a comparison.

@@ -83,6 +83,31 @@ static void narrowComparison(arith::CmpIOp compare) {
   compare->setOperands({sum, b.constant(b.getIntegerAttr(narrow, limit.trunc(bits)))});
 }
 
+/// The low bits of sums, products and choices need only the low bits of their operands.
+static Value lowBitsOf(Emitter &b, Value value, Type narrow, DenseMap<Value, Value> &known) {
+  if (Value found = known.lookup(value))
+    return found;
+  Operation *op = value.getDefiningOp();
+  if (!isa_and_present<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::AndIOp, arith::OrIOp,
+                       arith::XOrIOp, arith::SelectOp>(op) ||
+      op->getBlock() != b.getInsertionBlock() || !value.hasOneUse())
+    return known[value] = b.createOrFold<arith::TruncIOp>(narrow, value);
+  SmallVector<Value, 3> operands;
+  for (Value operand : op->getOperands())
+    operands.push_back(operand.getType().isInteger(1) ? operand
+                                                      : lowBitsOf(b, operand, narrow, known));
+  return b.create(OperationState(op->getLoc(), op->getName(), operands, narrow))->getResult(0);
+}
+
+/// C computes bytes and shorts as `int`s. LLVM cannot undo that for a scalar of the call.
+static void narrowArithmetic(arith::TruncIOp cut) {
+  if (!cut.getType().isInteger(8) && !cut.getType().isInteger(16))
+    return;
+  Emitter b(cut.getLoc(), cut);
+  DenseMap<Value, Value> known;
+  cut.replaceAllUsesWith(lowBitsOf(b, cut.getIn(), cut.getType(), known));
+}
+
 /// A decision diagram tests `q` on both branches of `p` in `q || (p && r)`. Once is enough.
 static void factorDisjunction(arith::SelectOp choice) {
   auto inner = choice.getTrueValue().getDefiningOp<arith::SelectOp>();
@@ -169,6 +194,8 @@ struct HostSimplifyPass : impl::HostSimplifyBase<HostSimplifyPass> {
         simplifyLargestMagnitude(sweep, carried);
       for (auto compare : sweep.getOps<arith::CmpIOp>())
         narrowComparison(compare);
+      for (auto cut : sweep.getOps<arith::TruncIOp>())
+        narrowArithmetic(cut);
       for (auto choice : sweep.getOps<arith::SelectOp>())
         factorDisjunction(choice);
       eraseDeadOps(sweep);

@@ -151,6 +151,9 @@ private:
       return emitRead(read, slice);
     if (auto call = dyn_cast<stencil::CallOp>(op))
       return emitCall(call, slice);
+    if (auto test = dyn_cast<arith::CmpIOp>(op))
+      if (Value mask = testPosition(test, slice))
+        return mask;
 
     SmallVector<Value, 3> operands;
     for (Value operand : op->getOperands())
@@ -165,6 +168,26 @@ private:
     for (Value result : copy->getResults())
       result.setType(rows.vectorOf(result.getType()));
     return copy->getResult(cast<OpResult>(value).getResultNumber());
+  }
+
+  /// The coordinates of many narrow cells would fill several vectors, where bits do as well.
+  Value testPosition(arith::CmpIOp test, int64_t slice) {
+    constexpr int64_t fewestLanes = 32;
+    Value column = sweep.getCoordinates().back();
+    bool isLeft = test.getLhs() == column,
+         isEquality = test.getPredicate() == arith::CmpIPredicate::eq;
+    Value limit = test->getOperand(isLeft);
+    if (rows.shape.lanes < fewestLanes || rows.shape.ends != Ends::Masked ||
+        test->getOperand(!isLeft) != column || rows.varying.contains(limit) ||
+        (!isEquality && test.getPredicate() != arith::CmpIPredicate::slt))
+      return {};
+    Value at =
+        b.min(b.max(rows.uniformValue(limit, slice), b.add(x, -1)), b.add(x, rows.shape.lanes));
+    Value after = b.add(at, 1);
+    return rows.lanesWithin(isEquality ? Bounds{at, after}
+                            : isLeft   ? Bounds{{}, at}
+                                       : Bounds{after, {}},
+                            x);
   }
 
   /// A call whose arguments are the same all along the row is made once, when a lane first wants
