@@ -9,9 +9,11 @@ namespace {
 
 /// A clamp on each side of three axes gives this many cases.
 constexpr size_t mostCases = 27;
-/// Cases let a sweep use vectors, but each is an access to compile. With more of them than this,
-/// the subscripts are computed cell by cell.
-constexpr size_t mostExtraCases = 96;
+/// Cases let a sweep use vectors, but each takes masked loads. With more of those than this, the
+/// subscripts are computed cell by cell.
+constexpr size_t mostExtraLoads = 100;
+/// Cells that are further apart than this are not along a row.
+constexpr uint64_t mostMembers = 8;
 constexpr int64_t widestWrap = 8;
 
 Ex withoutExtension(Ex symbol) { return symbol->is(Instruction::SExt) ? (*symbol)[0] : symbol; }
@@ -186,13 +188,26 @@ private:
     return done;
   }
 
+  /// How many loads a vector of such cells takes: more than one if they lie among other members.
+  size_t loadsFor(Ex read) {
+    std::vector<RangeNeed> unused;
+    Polynomial address = polynomialOf(pool, (*read)[0], &unused);
+    uint64_t bytes = divideCeil(read->type->getPrimitiveSizeInBits(), 8), step = UINT64_MAX;
+    for (const auto &[factors, coefficient] : address.terms())
+      if (factors.size() == 1 && !factors[0]->isInvariant())
+        step = std::min(step, AbsoluteValue(coefficient));
+    return step / bytes > mostMembers ? 1 : step / bytes;
+  }
+
   bool hasFewCases() {
     size_t extra = 0;
-    for (Ex address : SetVector<Ex>(from_range, allAddresses()))
-      if ((extra += std::max<size_t>(casesOf(address, pool.truth(true)).size(), 1) - 1) >
-          mostExtraCases)
-        return false;
-    return true;
+    walk(map_to_vector(sweep.expressions(), [](Ex *expr) { return *expr; }), [&](Ex part) {
+      if (part->kind == Expr::Read)
+        if (size_t cases = casesOf((*part)[0], pool.truth(true)).size(); cases > 1)
+          extra += (cases - 1) * loadsFor(part);
+      return extra <= mostExtraLoads && !part->isInvariant();
+    });
+    return extra <= mostExtraLoads;
   }
 
   void splitChoices() {

@@ -46,24 +46,29 @@ bool dissolveScratchRow(ExprPool &pool, Loop &loop, Ex array) {
   auto filler = find_if(loop.body, [&](const Statement &s) { return findAccess({s}, array); });
   if (filler == loop.body.end() || !filler->loop)
     return false;
-  SmallVector<Statement *> writes, reads;
-  collectAccesses(*filler, array, writes);
+  SmallVector<Statement *> reads;
+  collectAccesses(*filler, array, reads);
+  const Statement write = *reads.front();
+  reads.erase(reads.begin());
+  // The loop that fills the row may use the cell that it has just set.
+  if (any_of(reads, [&](const Statement *read) { return read->address != write.address; }))
+    return false;
+  size_t ownReads = reads.size();
   for (Statement &later : make_range(std::next(filler), loop.body.end()))
     collectAccesses(later, array, reads);
-  if (writes.size() != 1 || !fillsRow(pool, *filler, *writes[0]) || reads.empty() ||
-      reads.size() > mostReads)
+  if (!fillsRow(pool, *filler, write) || reads.empty() || reads.size() > mostReads)
     return false;
 
   // For each read, the iteration that wrote its cell.
-  Ex counter = filler->loop->counter, value = writes[0]->value;
-  Polynomial place = polynomialOf(pool, writes[0]->address), step = place.coefficientOf(counter);
+  Ex counter = filler->loop->counter, value = write.value;
+  Polynomial place = polynomialOf(pool, write.address), step = place.coefficientOf(counter);
   Polynomial first = place - step * Polynomial::symbol(counter);
   SmallVector<Ex> iterations;
   for (const Statement *read : reads) {
     std::optional<Polynomial> iteration =
         (polynomialOf(pool, read->address) - first).exactQuotient(step);
     if (read->kind != Statement::Read || read->value->type != value->type || !step.constant() ||
-        !iteration || iteration->toExpr(pool)->uses(counter))
+        !iteration || (iterations.size() >= ownReads && iteration->toExpr(pool)->uses(counter)))
       return false;
     iterations.push_back(iteration->toExpr(pool));
   }

@@ -101,18 +101,18 @@ static bool usesNeighbours(const Plan &plan, const Sweep &sweep) {
   return false;
 }
 
-/// Whether a lone loop only moves elements along, as one that closes a gap in a list does.
-static bool onlyMoves(const Plan &plan, const Sweep &sweep) {
-  return !plan.step && sweep.dimensions.size() == 1 &&
-         all_of(sweep.accesses, [](const Access &access) {
-           return !access.writes() || access.value->kind == Expr::Read;
-         });
+/// Whether a lone loop is a recurrence, or closes a gap in a list. No schedule does that faster.
+static bool isChain(const Plan &plan, const Sweep &sweep) {
+  bool onlyMoves = all_of(sweep.accesses, [](const Access &access) {
+    return !access.writes() || access.value->kind == Expr::Read;
+  });
+  return !plan.step && sweep.ordered && (sweep.dimensions.size() == 1 || onlyMoves);
 }
 
 bool isStencil(const Plan &plan) {
   return any_of(plan.sweeps, [&](const Sweep &sweep) {
     return any_of(sweep.accesses, std::mem_fn(&Access::writes)) && !isSmallBlock(plan, sweep) &&
-           !onlyMoves(plan, sweep) && usesNeighbours(plan, sweep);
+           !isChain(plan, sweep) && usesNeighbours(plan, sweep);
   });
 }
 

@@ -67,7 +67,8 @@ std::string describeMembers(QualType type, const ASTContext &context) {
       if (parts.size() > mostMembers || member->isBitField() ||
           member->getType()->isIncompleteType())
         continue;
-      bool isNamed = member->getIdentifier() && !(isGridClass && holdsCells(member));
+      bool isNamed = member->getIdentifier() && !member->getName().starts_with("__") &&
+                     !(isGridClass && holdsCells(member));
       parts.push_back(
           {member->getType(), part.route,
            part.offset + context.toCharUnitsFromBits(layout.getFieldOffset(member->getFieldIndex()))

@@ -7,4 +7,5 @@ tessera_add_library(TesseraPrepare FRONTEND PCH Llvm SOURCES
   Promote.cpp
   Region.cpp
   Teams.cpp
+  Views.cpp
 )

@@ -377,7 +377,7 @@ void PrivateCopy::simplify(Verdict &verdict) {
            inlineCalls(*this, verdict) || promoteScalars(*this, Scalars::Pointers) ||
            guessCallees(*this) || splitComplexProducts(*this) ||
            cleaner.unrollShortLoops(*function, verdict) ||
-           promoteScalars(*this, Scalars::Written) || expandArrayCopies(*this));
+           promoteScalars(*this, Scalars::Written) || expandArrayCopies(*this) || joinViews(*this));
 }
 
 } // namespace tessera::lift

@@ -92,6 +92,8 @@ enum class Scalars : uint8_t { Guessed, Pointers, Written };
 bool promoteScalars(PrivateCopy &copy, Scalars which);
 /// Turns the calls that mend a complex product of infinities into pure ones, one for each part.
 bool splitComplexProducts(PrivateCopy &copy);
+/// Takes a pointer and a view that was made from it for one array.
+bool joinViews(PrivateCopy &copy);
 /// Turns `memcpy`, `memmove` and `memset` on arrays into loops.
 bool expandArrayCopies(PrivateCopy &copy);
 

@@ -85,6 +85,29 @@ STENCIL void twoWidths(double *a, double *b, int n, int width, int steps) {
   }
 }
 
+struct Dense {
+  double *cells;
+  int width;
+  Dense(double *cells, int width) : cells(cells), width(width) {}
+  double &operator()(int y, int x) const { return cells[y * width + x]; }
+};
+
+void pointerAndView(double *raw, double *b, int n, int steps) {
+  Dense a(raw, n + 2);
+  // CHECK-DAG: tessera: pointerAndView_[[#@LINE+2]]: host
+#pragma tessera stencil
+  for (int s = 0; s < steps; ++s) {
+    for (int y = 1; y <= n; ++y)
+      raw[y * (n + 2)] = 2 * raw[y * (n + 2) + 1];
+    for (int y = 1; y <= n; ++y)
+      for (int x = 1; x <= n; ++x)
+        b[y * n + x] = 0.3 * a(y - 1, x) - a(y, x - 1);
+    for (int y = 1; y <= n; ++y)
+      for (int x = 1; x <= n; ++x)
+        a(y, x) = b[y * n + x];
+  }
+}
+
 // These two only share a block of memory.
 // CHECK-DAG: tessera: twoLevels: host
 STENCIL void twoLevels(double *block, int fine, int coarse) {
@@ -107,6 +130,7 @@ static void trial(int n, int steps) {
   fourWalls({n, a}, {n, b}, steps);
   transposed({a, n + 2, 1}, {b, n + 2, 1}, n + 2, steps);
   twoWidths(a, b, n, n + 2, steps);
+  pointerAndView(a, b, n, steps);
   SHOW(a, square);
   SHOW(b, square);
 }

@@ -12,7 +12,7 @@ STENCIL void residual(int n, double (*out)[n][n], double (*in)[n][n]) {
     for (int y = 1; y < n - 1; ++y) {
       for (int x = 0; x < n; ++x) {
         faces[x] = in[z][y - 1][x] + 0.3 * in[z + 1][y][x];
-        edges[x] = in[z - 1][y + 1][x] - in[z + 1][y - 1][x];
+        edges[x] = in[z - 1][y + 1][x] - in[z + 1][y - 1][x] * faces[x];
       }
       for (int x = 1; x < n - 1; ++x)
         out[z][y][x] -= 0.1 * (edges[x] + faces[x - 1] - faces[x + 1]);
