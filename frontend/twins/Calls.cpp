@@ -4,6 +4,7 @@
 #include "frontend/marks/Annotations.h"
 #include "frontend/twins/Library.h"
 #include "frontend/twins/Mpi.h"
+#include "runtime/host/queue/Queue.h"
 
 #include "llvm/IR/AttributeMask.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -202,8 +203,13 @@ static void adaptHarmless(CallBase &call, const Scope &scope, Support &support) 
   }
   if (isMessageCall(call, support.request))
     return touchMessages(call, scope, support);
-  if (isHarmless(call, support.request))
+  if (isHarmless(call, support.request)) {
     touchArguments(call, scope, support);
+  } else {
+    // A function that keeps off the grids may still free a block.
+    IRBuilder<> builder(&call);
+    support.set(builder, scope.queue, offsetof(host::Queue, blocksMade), builder.getInt64(0));
+  }
   flushIfThrows(call, scope, support);
 }
 

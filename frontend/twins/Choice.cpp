@@ -5,6 +5,7 @@
 
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 
@@ -106,6 +107,11 @@ private:
     if (isa<IndirectBrInst, CallBrInst>(instruction) || instruction.getType()->isTokenTy() ||
         instruction.getParent()->hasAddressTaken())
       return false;
+    // A copy of assembly with a label or a directive might define a symbol again.
+    if (call && call->isInlineAsm() &&
+        cast<InlineAsm>(call->getCalledOperand())->getAsmString().find_first_of(":.=") !=
+            StringRef::npos)
+      return false;
     // With touches in it, a loop might not get the vector maths that its original gets.
     if (request.hasVectorMaths && call && call->getType()->isFloatingPointTy() &&
         call->getIntrinsicID() != Intrinsic::fmuladd && effectOf(*call, request) == Effect::None)
@@ -120,6 +126,9 @@ private:
     if (!loop && !appenders.contains(&function) && any_of(function.front(), [&](Instruction &each) {
           return isa<CallBase>(each) && effectOf(each, request) == Effect::Flushes;
         }))
+      return std::nullopt;
+    // The linker may drop such a function, and leave its record with nothing to point to.
+    if (!loop && function.hasLocalLinkage() && function.hasComdat())
       return std::nullopt;
     Candidate candidate{&function, loop ? loop->getHeader() : nullptr};
     if (loop)

@@ -205,9 +205,13 @@ void touchArguments(CallBase &call, const Scope &scope, Support &support) {
         support.isPrivate(argument, scope))
       continue;
     Value *place = support.placeOf(call),
-          *writes = builder.getInt1(StringRef("TwF").contains(letter));
-    if (letter == 'f')
-      support.call(builder, "tesseraTouchBlock", {scope.queue, argument, place});
+          *writes = builder.getInt1(StringRef("Tw").contains(letter));
+    if (letter == 'f' || letter == 'F')
+      support.call(
+          builder, "tesseraTouchBlock",
+          {scope.queue, argument,
+           letter == 'F' ? productOf(factorsOf(call, letter, parameter)) : builder.getInt64(-1),
+           place});
     else if (letter == 't' || letter == 'T')
       support.call(builder, "tesseraTouchText", {scope.queue, argument, writes, place});
     else

@@ -105,8 +105,10 @@ void touchMessages(CallBase &call, const Scope &scope, Support &support) {
     return value->getType()->isPointerTy() ? builder.CreatePtrToInt(value, builder.getInt64Ty())
                                            : value;
   };
+  support.call(builder, "tesseraMeetRanks", {scope.queue, support.placeOf(call)});
+  // No buffer is private: a datatype can reach any address from it.
   for (const Message &message : {entry.sent, entry.received}) {
-    if (message.buffer < 0 || support.isPrivate(call.getArgOperand(message.buffer), scope))
+    if (message.buffer < 0)
       continue;
     Value *buffer = call.getArgOperand(message.buffer), *writes = builder.getInt1(message.writes);
     if (!message.layout) {

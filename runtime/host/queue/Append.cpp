@@ -75,7 +75,7 @@ bool Band::suits(Band *band, const Program &program, const Sweep &sweep) {
     writesKnown |= band && access.writes && !field.empty() && band->buffers.find(field, shift);
   }
   if (isFace)
-    return writesKnown && !band->cutsRows() && !endsBand(sweep);
+    return writesKnown && band->rank == 3 && !band->cutsRows() && !endsBand(sweep);
   if (!band || band->rank == sweep.rank)
     return writesKnown || isWide(program, sweep);
   const Access *meeting = nullptr;
@@ -131,7 +131,8 @@ bool Band::copyArguments(const Queue &queue, const Program &program, Stage &stag
     if (bytes.size() > smallVariable || (bytes & stack).size() != bytes.size())
       continue;
     char *copy = make<char>(bytes.size());
-    if (!copy)
+    // It may be a row of a large array, which is a grid like any other.
+    if (!copy || (stageCount > 0 && !touch(view, false)))
       return false;
     const char *lowest = view.first + (bytes.begin - Index(view.first));
     field.origin += static_cast<char *>(std::memcpy(copy, lowest, bytes.size())) - lowest;

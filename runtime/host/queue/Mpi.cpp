@@ -6,6 +6,9 @@
 
 #include "runtime/host/queue/Queue.h"
 
+#include <cstring>
+#include <link.h>
+
 using namespace tessera::host;
 
 /// An `int` is passed in the low half of the same register, and stored in the low half of a word.
@@ -35,6 +38,53 @@ bool hasLibrary() {
   return PMPI_Type_size_x && PMPI_Type_get_extent && PMPI_Type_get_true_extent &&
          PMPI_Type_get_envelope && PMPI_Type_get_contents && PMPI_Type_free && PMPI_Topo_test &&
          PMPI_Cartdim_get && PMPI_Dist_graph_neighbors_count;
+}
+
+/// Whether a loaded file's table of dynamic symbols has this text in it.
+bool mentions(const dl_phdr_info &file, const char *text) {
+  Index names = 0, bytes = 0, base = Index(file.dlpi_addr);
+  for (const auto *part = file.dlpi_phdr; part != file.dlpi_phdr + file.dlpi_phnum; ++part)
+    for (const auto *entry = reinterpret_cast<const ElfW(Dyn) *>(base + part->p_vaddr);
+         part->p_type == PT_DYNAMIC && entry->d_tag != DT_NULL; ++entry)
+      if (entry->d_tag == DT_STRTAB || entry->d_tag == DT_STRSZ)
+        (entry->d_tag == DT_STRTAB ? names : bytes) = Index(entry->d_un.d_val);
+  // The loader relocates the entry only where it can write to it.
+  return names && memmem(reinterpret_cast<const void *>(names < base ? names + base : names), bytes,
+                         text, std::strlen(text));
+}
+
+/// Whether another rank may reach this one's memory, by a window or a shared segment. MPI cannot be
+/// asked, so this goes by what the program and its libraries import.
+bool mayShareMemory() {
+  struct Search {
+    Index loads = 0;
+    bool seesMpi = false, shares = false;
+  } search;
+  // The count of files ever loaded, and the answer in the lowest bit.
+  static Index known = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info *file, size_t, void *found) {
+        static_cast<Search *>(found)->loads = Index(file->dlpi_adds);
+        return 1;
+      },
+      &search);
+  if (Index answer = __atomic_load_n(&known, __ATOMIC_RELAXED); answer / 2 == search.loads)
+    return answer % 2;
+  dl_iterate_phdr(
+      [](dl_phdr_info *file, size_t, void *found) {
+        auto &search = *static_cast<Search *>(found);
+        if (std::strstr(file->dlpi_name, "/libmpi") || std::strstr(file->dlpi_name, "/mca_"))
+          search.seesMpi = true;
+        else
+          search.shares |= mentions(*file, "MPI_Win_") || mentions(*file, "mpi_win_") ||
+                           (!*file->dlpi_name && mentions(*file, "shm"));
+        return 0;
+      },
+      &search);
+  // A program that has MPI inside it imports nothing.
+  bool mayShare = search.shares || !search.seesMpi;
+  __atomic_store_n(&known, 2 * search.loads + mayShare, __ATOMIC_RELAXED);
+  return mayShare;
 }
 
 Index extentOf(Handle type) {
@@ -125,6 +175,12 @@ View viewOf(const MpiConstants &mpi, const char *buffer, Handle type) {
 } // namespace
 
 extern "C" {
+
+/// Any message or barrier may tell another rank that it can now use the cells.
+void tesseraMeetRanks(Queue *queue, const char *place) {
+  if (queue->pending && mayShareMemory())
+    tesseraFlush(queue, place);
+}
 
 void tesseraTouchMessage(Queue *queue, const MpiConstants *mpi, const char *buffer, Index count,
                          Handle type, Index writes, const char *place) {

@@ -106,7 +106,7 @@ bool append(Queue &queue, const Program &program, const Sweep &sweep) {
   queue.idleSteps = 0;
   queue.mostPoints = std::max(queue.mostPoints, pointsOf(sweep));
   // What is left over from earlier sweeps does not pay for later touches for ever.
-  Index earned = settings().eager ? far / 4 : pointsOf(sweep) / pointsPerTouch;
+  Index earned = settings().eager ? far / 64 : pointsOf(sweep) / pointsPerTouch;
   queue.credit = std::max(queue.credit, std::min(queue.credit + earned, 32 * earned));
   bool isDeep = band.hasDeepIsland();
   if (isDeep && (!queue.stagesInBand || band.wideStages < queue.stagesInBand))
@@ -225,9 +225,12 @@ extern "C" [[gnu::noinline]] Index tesseraQueueOrRun(const Program *program, Que
   if (queue->pending && queue->pending->isForWafer)
     tesseraFlush(queue, queue->kernelPlace);
   for (const Sweep &sweep : sweepsOf(*program)) {
-    if (pointsOf(sweep) == 0 || (mayWait(*program) && append(*queue, *program, sweep)))
-      continue;
-    touchCellsOf(*queue, *program, sweep);
+    // An empty sweep still has to give its results their first values.
+    if (pointsOf(sweep) > 0) {
+      if (mayWait(*program) && append(*queue, *program, sweep))
+        continue;
+      touchCellsOf(*queue, *program, sweep);
+    }
     Program alone = *program;
     alone.sweeps = &sweep, alone.sweepCount = 1;
     if (mayWait(*program))

@@ -165,15 +165,19 @@ void tesseraNoteBlock(Queue *queue, const char *first, Index bytes) {
   queue->blocks[queue->blocksMade++ % Queue::blockCount] = {first, bytes};
 }
 
-/// Comes before memory of unknown size is freed.
-void tesseraTouchBlock(Queue *queue, const char *first, const char *place) {
+/// Comes before memory is freed. `bytes` is negative if the caller does not know it.
+void tesseraTouchBlock(Queue *queue, const char *first, Index bytes, const char *place) {
   if (!first)
     return;
   for (Index age = 1; age <= Queue::blockCount && age <= queue->blocksMade; ++age)
     if (auto &block = queue->blocks[(queue->blocksMade - age) % Queue::blockCount];
-        block.first == first)
-      return tesseraTouch(queue, first, block.bytes, true, place);
-  tesseraFlush(queue, place);
+        block.first == first) {
+      bytes = bytes < 0 ? block.bytes : bytes;
+      block.first = nullptr; // the address may come back with another size
+    }
+  if (bytes < 0)
+    return tesseraFlush(queue, place);
+  tesseraTouch(queue, first, bytes, true, place);
 }
 
 /// The code to call for a function: its twin, or else, after a flush, the function itself. `twin`
