@@ -152,9 +152,25 @@ bool handsOnGrids(Trace &trace) {
   return handsOn && !looksLikeStencil(trace);
 }
 
+/// Whether an extent is at most a few vectors, as that of `min(left + 8, n) - left` is.
+static bool isNarrow(const Plan &plan, const Polynomial &extent) {
+  constexpr int64_t widestStrip = 32;
+  return any_of(ArrayRef{1U, 2U}, [&](unsigned arm) {
+    Polynomial width = extent.substitute([&](Ex symbol) {
+      Ex choice = symbol->is(Instruction::SExt) ? (*symbol)[0] : symbol;
+      return choice->is(Instruction::Select) ? polynomialOf(plan.pool, (*choice)[arm])
+                                             : Polynomial::symbol(symbol);
+    });
+    return width.constant().value_or(0) > 0 && width.constantTerm() <= widestStrip;
+  });
+}
+
 bool isOneRow(const Plan &plan) {
-  return !plan.step &&
-         all_of(plan.sweeps, [](const Sweep &sweep) { return sweep.dimensions.size() < 2; });
+  return !plan.step && all_of(plan.sweeps, [&](const Sweep &sweep) {
+    return sweep.dimensions.size() < 2 ||
+           (sweep.dimensions.size() == 2 &&
+            isNarrow(plan, plan.extents.lookup(sweep.dimensions.back().counter)));
+  });
 }
 
 bool looksLikeStencil(Trace &trace) {

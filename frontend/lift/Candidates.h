@@ -33,7 +33,7 @@ bool mayWaitBesideStencils(const Plan &plan);
 /// Whether code that has opaque calls is no sweep itself, and may leave its grids to them.
 bool handsOnGrids(Trace &trace);
 
-/// Whether the plan has neither a time loop nor a sweep of several dimensions.
+/// Whether the plan has neither a time loop nor a sweep of more than a row or a narrow strip.
 bool isOneRow(const Plan &plan);
 
 /// Whether a refused loop is near enough to be worth a remark: it reads a cell that another

@@ -11,8 +11,8 @@ using namespace llvm;
 
 namespace tessera::lift {
 
-/// Whether a call runs no loop and leaves this file for nothing, as a view's constructor does. That
-/// of a container would allocate, and copy the cells.
+/// Whether a call takes one pointer besides its object and stays in this file, as a view's
+/// constructor does. That of a container would allocate, and copy the cells.
 static bool onlyKeepsPointers(const CallBase &call) {
   SmallSetVector<const Function *, 8> reached;
   reached.insert(call.getCalledFunction());
@@ -24,7 +24,7 @@ static bool onlyKeepsPointers(const CallBase &call) {
       if (const auto *inner = dyn_cast<CallBase>(&instruction); inner && !inner->doesNotReturn())
         reached.insert(inner->getCalledFunction());
   }
-  return !mayRunLoop(call);
+  return count_if(call.args(), [](const Use &use) { return use->getType()->isPointerTy(); }) == 2;
 }
 
 static bool isSetOnce(AllocaInst &variable) {

@@ -73,6 +73,11 @@ STENCIL void rows(const double *u, double *v, int n) {
   for (int y = 1; y < n; ++y)
     for (int x = 1; x < y; ++x)
       v[y * n + x] += u[y * n + x - 1] - u[y * n + x];
+  // Nor are its narrow strips.
+  for (int left = 1; left < n; left += 5)
+    for (int y = 1; y < left; ++y)
+      for (int x = left; x < (left + 5 < n ? left + 5 : n); ++x)
+        v[y * n + x] += u[(y - 1) * n + x] - u[y * n + x];
 }
 
 static void trial(int n, int steps) {
