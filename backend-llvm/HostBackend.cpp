@@ -49,10 +49,16 @@ static void keepLoopsAsTheyAre(Function &function) {
   }
 }
 
+/// At -O0, x86's instruction selector would fold such a load into a blend of 16 bytes.
+static bool isSelectedScalarLoad(const Instruction &instruction) {
+  return isa<LoadInst>(instruction) && instruction.getType()->isFloatingPointTy() &&
+         instruction.hasOneUse() && isa<SelectInst>(instruction.user_back());
+}
+
 /// A kernel also computes what the source guards. That may be poison, and then reach a mask.
 static void freezeGuardedOperations(Function &function) {
   for (Instruction &instruction : instructions(function))
-    if (isa<FPToSIInst, FPToUIInst>(instruction) ||
+    if (isa<FPToSIInst, FPToUIInst>(instruction) || isSelectedScalarLoad(instruction) ||
         (instruction.isShift() && !isa<Constant>(instruction.getOperand(1)))) {
       auto *frozen = new FreezeInst(&instruction, "", std::next(instruction.getIterator()));
       instruction.replaceUsesWithIf(frozen, [&](Use &use) { return use.getUser() != frozen; });
