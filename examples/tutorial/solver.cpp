@@ -1,19 +1,16 @@
 #include "solver.h"
 
-void advance(Plate &plate, float rate, int steps) {
+void diffuse(Plate &plate, float rate) {
   const long n = plate.n;
-  plate.next = plate.cells;
-  for (int step = 0; step < steps; ++step) {
-    const float *u = plate.cells.data();
-    float *v = plate.next.data();
+  const float *u = plate.cells.data();
+  float *v = plate.next.data();
 #pragma omp parallel for
-    for (long i = 1; i < n - 1; ++i)
-      for (long j = 1; j < n - 1; ++j) {
-        long c = i * n + j;
-        v[c] = u[c] + rate * (u[c - n] + u[c + n] + u[c - 1] + u[c + 1] - 4 * u[c]);
-      }
-    plate.cells.swap(plate.next);
-  }
+  for (long i = 1; i < n - 1; ++i)
+    for (long j = 1; j < n - 1; ++j) {
+      long c = i * n + j;
+      v[c] = u[c] + rate * (u[c - n] + u[c + n] + u[c - 1] + u[c + 1] - 4 * u[c]);
+    }
+  plate.cells.swap(plate.next);
 }
 
 std::vector<float> flux(Plate &plate) {

@@ -1,4 +1,4 @@
-// Heat flow in a square plate whose edges are held at their temperatures.
+// Heat flow in a square plate whose upper and lower edges are held at their temperatures.
 #pragma once
 
 #include <vector>
@@ -11,8 +11,10 @@ struct Plate {
   std::vector<float> cells, next;
 };
 
-/// Takes explicit steps of the heat equation. They are stable for a rate up to 0.25.
-void advance(Plate &plate, float rate, int steps);
+/// Takes an explicit step of the heat equation, which is stable for a rate up to 0.25.
+void diffuse(Plate &plate, float rate);
+/// Lets no heat through the left and right edges.
+void insulate(Plate &plate);
 /// The size of the temperature's gradient in each cell.
 std::vector<float> flux(Plate &plate);
 float magnitude(float x, float y);

@@ -110,8 +110,8 @@ void transform(Compilation &compilation, Module &module) {
   marks.remove_if([&](const auto &entry) { return !survivors[entry.first]; });
   liftStencils(compilation, module, marks);
 
-  compilation.hasStencilMarks = !marks.empty();
-  compilation.twins.isMarked =
+  compilation.hasStencilMarks = !marks.empty() || compilation.twins.isMarked;
+  compilation.twins.isMarked |=
       any_of(marks.values(), [](const Marks &mark) { return mark.whole || !mark.loops.empty(); });
   // Twins name their lines too.
   if (compilation.addedLocations && !compilation.hasStencilMarks)

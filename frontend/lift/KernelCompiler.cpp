@@ -126,6 +126,7 @@ KernelCompiler::Outcome KernelCompiler::compile(const Region &region, Plan &plan
 
   if (Observer *observer = compilation.observer) {
     ++compilation.kernels;
+    hasWaiters |= !plan.step;
     observer->sawKernel(region, plan, *kernel);
     // Later regions are chosen from the function as the plugin would leave it.
     spec.call = [](IRBuilder<> &, Value *, Value *, Value *) {};

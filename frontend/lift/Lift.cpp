@@ -290,8 +290,9 @@ private:
     const Refusal &refusal = *attempt.refusal();
     if (request.isQuiet)
       return {.isRelevant = true};
-    if (request.isMarked && compilation.twins.makesTwins && !compilation.options.targetsWafer() &&
-        !compilation.observer && attempt.handsOnGrids && consequence.isTriviallyEmpty()) {
+    if (request.isMarked && (compilation.twins.makesTwins || compilation.options.verify) &&
+        !compilation.options.targetsWafer() && !compilation.observer && attempt.handsOnGrids &&
+        consequence.isTriviallyEmpty()) {
       compilation.diagnostics.report(
           Severity::Remark, attempt.where,
           "the sweeps that this calls will share time tiles, if their files have marks or 'auto'");
@@ -315,6 +316,9 @@ private:
                            refusal.cause() + " [" + refusal.name() + "]");
     if (consequence.isTriviallyEmpty())
       diagnostics.report(Severity::Note, culprit, refusal.wayOut());
+    if (attempt.isRefusedAs(Refusal::NoLoop) && !function.hasLocalLinkage())
+      diagnostics.report(Severity::Note, culprit,
+                         "if a time loop only calls this, write '#pragma tessera step' instead");
     if (attempt.where && culprit->getLine() != attempt.where->getLine())
       diagnostics.report(Severity::Note, attempt.where,
                          request.isMarked ? "in the marked code here" : "in the loop here");

@@ -115,6 +115,20 @@ public:
   std::vector<Pragma> pragmas;
 };
 
+/// Says that a time loop's steps pass through this file. It asks for twins, and for no kernel.
+class StepPragma : public PragmaHandler {
+public:
+  explicit StepPragma(twins::Request &request) : PragmaHandler("step"), request(request) {}
+
+  void HandlePragma(Preprocessor &preprocessor, PragmaIntroducer, Token &) override {
+    request.isMarked = true;
+    preprocessor.CheckEndOfDirective("pragma tessera step");
+  }
+
+private:
+  twins::Request &request;
+};
+
 /// Looks through one function: marks it for the loops that follow a pragma, and names its
 /// variables.
 class BodyVisitor : public DynamicRecursiveASTVisitor {
@@ -229,6 +243,8 @@ public:
   explicit MarkConsumer(Compilation &compilation)
       : compilation(compilation), handler(new StencilPragma) {
     compilation.compiler.getPreprocessor().AddPragmaHandler("tessera", handler);
+    compilation.compiler.getPreprocessor().AddPragmaHandler("tessera",
+                                                            new StepPragma(compilation.twins));
     ShouldVisitTemplateInstantiations = ShouldVisitImplicitCode = true;
     ShouldWalkTypesOfTypeLocs = false;
   }

@@ -11,6 +11,7 @@
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/MultiplexConsumer.h"
 #include "clang/Frontend/TextDiagnosticPrinter.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/Regex.h"
 
@@ -90,6 +91,13 @@ void showRemarks(CompilerInstance &compiler, CodeGenOptions::OptRemark &filter, 
                                                 diag::Severity::Remark);
 }
 
+std::string ownFileOf(lift::Place place, const Compilation &compilation) {
+  const SourceManager &sources = compilation.compiler.getSourceManager();
+  SourceLocation found = compilation.diagnostics.locate(llvm::DILocation::get(
+      place->getContext(), place->getLine(), place->getColumn(), place->getScope()));
+  return sources.isInSystemHeader(found) ? "" : positionOf(sources, found).file;
+}
+
 } // namespace
 
 Findings analyse(const Project &project, Options options, Depth depth) {
@@ -104,7 +112,8 @@ Findings analyse(const Project &project, Options options, Depth depth) {
   };
 
   std::vector<Findings> parts(project.commands.size());
-  Findings all;
+  std::vector<Outline> outlines(parts.size());
+  Findings all{.hasWaferVerdicts = options.targetsWafer()};
   all.failures = project.forEachFile([&](size_t index, llvm::raw_ostream &log) {
     Findings &found = parts[index];
     auto finish = [&](Compilation &compilation, llvm::Module &module) {
@@ -116,7 +125,11 @@ Findings analyse(const Project &project, Options options, Depth depth) {
       transform(compilation, module);
       found.loops = std::move(survey.loops);
       found.units = {compilation.diagnostics.mainFile()};
-      placeInSource(compilation.compiler.getASTContext(), found);
+      outlines[index] = survey.outliner.read(module, compilation.twins, [&](lift::Place place) {
+        return ownFileOf(place, compilation);
+      });
+      outlines[index].unit = compilation.diagnostics.mainFile();
+      placeInSource(compilation.compiler.getASTContext(), found, outlines[index]);
     };
     DiagnosticOptions format;
     RuleCollector diagnostics(log, format);
@@ -127,6 +140,7 @@ Findings analyse(const Project &project, Options options, Depth depth) {
   });
   for (Findings &part : parts)
     all.merge(std::move(part));
+  followCalls(outlines, all);
   return all;
 }
 

@@ -10,9 +10,12 @@ namespace tessera::tool {
 namespace {
 
 /// Other compilers would warn of an unknown pragma, which -Werror makes an error.
-constexpr StringLiteral markLines[] = {"#if __has_attribute(tessera_stencil)",
-                                       "#pragma tessera stencil", "#endif"};
+constexpr StringLiteral guard = "#if __has_attribute(tessera_stencil)";
+constexpr StringLiteral stencilMark = "#pragma tessera stencil", stepMark = "#pragma tessera step";
 constexpr size_t contextLines = 3;
+
+/// The pragma for each place.
+using Marks = std::map<Position, StringRef>;
 
 /// The lines as `patch` sees them. Each keeps its ending.
 SmallVector<StringRef, 0> linesOf(StringRef text) {
@@ -36,11 +39,12 @@ StringRef endingOf(StringRef line) { return line.drop_front(line.rtrim("\r\n").s
 
 class MarkedFile {
 public:
-  MarkedFile(StringRef text, const std::set<Position> &marks) : lines(linesOf(text)) {
+  MarkedFile(StringRef text, const Marks &marks) : lines(linesOf(text)) {
     SmallVector<StringRef, 0> source = sourceLinesOf(text);
     // From the end, so that the places of the other marks on a line still hold.
-    for (const Position &mark : reverse(marks))
-      addMark(source[mark.line - 1], mark.line > 1 ? source[mark.line - 2] : "", mark.column - 1);
+    for (const auto &[mark, pragma] : reverse(marks))
+      addMark(pragma, source[mark.line - 1], mark.line > 1 ? source[mark.line - 2] : "",
+              mark.column - 1);
   }
 
   std::string text() const {
@@ -67,12 +71,12 @@ public:
   }
 
 private:
-  void addMark(StringRef line, StringRef previous, size_t column) {
+  void addMark(StringRef pragma, StringRef line, StringRef previous, size_t column) {
     StringRef ending = endingOf(endingOf(line).empty() ? previous : line);
     ending = ending.empty() ? "\n" : ending;
     StringRef indent = line.take_while([](char c) { return c == ' ' || c == '\t'; });
     std::string mark;
-    for (StringRef markLine : markLines)
+    for (StringRef markLine : {StringRef(guard), pragma, StringRef("#endif")})
       mark += (markLine + ending).str();
 
     bool isContinued = previous.rtrim("\r\n").ends_with("\\");
@@ -124,15 +128,34 @@ bool belongsToProject(StringRef file, const Findings &findings) {
          });
 }
 
+/// One mark of either kind lets all functions of a file run while sweeps wait.
+void markPassages(const Findings &findings, std::map<std::string, Marks> &marks) {
+  std::set<Position> marked;
+  for (const Finding &loop : findings.loops)
+    if (loop.markAt && marks[loop.markAt->file].contains(*loop.markAt))
+      marked.insert(loop.where);
+  for (const auto &[unit, passage] : findings.passages) {
+    if (any_of(passage.kernels, [&](const Position &kernel) { return marked.contains(kernel); }))
+      continue;
+    if (passage.markAt && belongsToProject(passage.markAt->file, findings))
+      marks[passage.markAt->file].try_emplace(*passage.markAt, stepMark);
+    else
+      errs() << displayName(passage.where) << ": left unmarked: write '" << stepMark
+             << "' anywhere in " << displayName(unit) << "\n";
+  }
+}
+
 } // namespace
 
 Error annotate(const Findings &findings, AnnotateSettings settings, raw_ostream &out) {
-  std::map<std::string, std::set<Position>> marks;
+  std::map<std::string, Marks> marks;
   std::map<Position, std::string> left;
   for (const Finding &loop : findings.loops) {
     if (loop.refusal || loop.isMarked)
       continue;
-    if (!loop.markAt)
+    if (loop.isSetUp)
+      left[loop.markAt.value_or(loop.where)] = "it is in no time loop";
+    else if (!loop.markAt)
       left[loop.where] = "it comes from a macro or a system header; mark its function";
     else if (!belongsToProject(loop.markAt->file, findings))
       left[*loop.markAt] = "its file is outside the project";
@@ -141,22 +164,17 @@ Error annotate(const Findings &findings, AnnotateSettings settings, raw_ostream 
     else if (settings.forWafer && loop.needsNarrow && !settings.narrow)
       left[*loop.markAt] = "the wafer has no double; --narrow accepts that";
     else
-      marks[loop.markAt->file].insert(*loop.markAt);
+      marks[loop.markAt->file].try_emplace(*loop.markAt, stencilMark);
   }
   for (const auto &[where, reason] : left) {
     // One mark serves every instantiation of a template.
     marks[where.file].erase(where);
     errs() << displayName(where) << ": left unmarked: " << reason << "\n";
   }
+  markPassages(findings, marks);
   std::erase_if(marks, [](const auto &entry) { return entry.second.empty(); });
 
-  for (const Finding &loop : findings.loops)
-    if (loop.waferObstacle && loop.markAt && marks.contains(loop.markAt->file) &&
-        marks[loop.markAt->file].contains(*loop.markAt))
-      errs() << displayName(loop.where)
-             << ": for the host only; a wafer build needs 'annotate --target=wse3' instead\n";
-
-  size_t count = 0;
+  size_t loops = 0, steps = 0;
   std::vector<File> replacements;
   for (const auto &[file, places] : marks) {
     MarkedFile marked(findings.texts.at(file), places);
@@ -164,15 +182,17 @@ Error annotate(const Findings &findings, AnnotateSettings settings, raw_ostream 
       marked.printDiff(displayName(file), out);
     else
       replacements.push_back({file, marked.text()});
-    count += places.size();
+    for (StringRef pragma : make_second_range(places))
+      ++(pragma == stencilMark ? loops : steps);
   }
   if (Error error = writeFiles(replacements))
     return error;
   out.flush();
-  if (count == 0)
+  if (marks.empty())
     errs() << "no loops to mark\n";
   else
-    errs() << (settings.inPlace ? "marked " : "-i would mark ") << counted(count, "loop") << " in "
+    errs() << (settings.inPlace ? "marked " : "-i would mark ") << counted(loops, "loop")
+           << (steps ? " and " + counted(steps, "other place") : "") << " in "
            << counted(marks.size(), "file") << "\n";
   return Error::success();
 }

@@ -13,9 +13,11 @@ tessera_add_library(TesseraToolCommands FRONTEND PCH Llvm SOURCES
   CheckSdk.cpp
   Findings.cpp
   Main.cpp
+  Outliner.cpp
   Pictures.cpp
   Report.cpp
   Scan.cpp
+  TimeLoops.cpp
   WaferPictures.cpp
 )
 file(READ sdk-samples.c samples)

@@ -12,8 +12,9 @@ void printScanAsJson(const Findings &findings, llvm::raw_ostream &out);
 /// "2 stencil loops and 1 near miss in 5 files"
 std::string summarise(const Findings &findings);
 
-/// Marks each unmarked stencil loop, in place or as a diff on `out`. With `forWafer` it leaves
-/// those that the wafer does not take, and with `narrow` it counts on that option.
+/// Marks the stencil loops and the way to them from their time loops, in place or as a diff on
+/// `out`. With `forWafer` it leaves the loops that the wafer does not take, and with `narrow` it
+/// counts on that option.
 struct AnnotateSettings {
   bool inPlace = false, forWafer = false, narrow = false;
 };

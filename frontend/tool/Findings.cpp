@@ -41,6 +41,10 @@ const SweepShape *Finding::widestSweep() const {
   return widest == sweeps.end() ? nullptr : &*widest;
 }
 
+StringRef TimeLoop::verdict() const {
+  return stops.empty() ? "yes" : isTiled() ? "yes, between the steps on which bands end" : "no";
+}
+
 void Findings::merge(Findings other) {
   // Instantiations of a template are told apart by their shapes.
   auto key = [](const Finding &loop) {

@@ -54,6 +54,9 @@ struct Lines {
   std::string file;
   unsigned first = 0, last = 0;
 
+  bool contains(const Position &where) const {
+    return file == where.file && first <= where.line && where.line <= last;
+  }
   auto operator<=>(const Lines &) const = default;
 };
 
@@ -73,18 +76,49 @@ struct Finding {
 
   std::string shape;
   bool hasTimeLoop = false;
+  /// It uses no neighbours.
+  bool isPointwise = false;
+  /// The program runs it, but none of its time loops does.
+  bool isSetUp = false;
   std::vector<SweepShape> sweeps;
   /// What must not hold on entry.
   std::vector<std::string> checks;
   /// Only under `Depth::Schedules`.
   std::string hostSummary;
 
+  /// Only under `Findings::hasWaferVerdicts`.
   std::optional<Obstacle> waferObstacle;
   bool needsNarrow = false;
   std::string waferSummary, kernelJson;
 
   /// The sweep that reads the most neighbours; or null.
   const SweepShape *widestSweep() const;
+};
+
+/// What ends a band of steps that share their tiles.
+struct Stop : Obstacle {
+  bool isOnEveryStep = false;
+};
+
+/// A loop that is no kernel, but comes to stencils in its body or through calls.
+struct TimeLoop {
+  Position where;
+  std::string function;
+  std::set<Position> stencils;
+  /// Those on every step come first.
+  std::vector<Stop> stops;
+
+  bool isTiled() const { return stops.empty() || !stops.front().isOnEveryStep; }
+  /// "yes", "no" or "yes, between ..."
+  llvm::StringRef verdict() const;
+};
+
+/// A time loop, or a function that one calls, in a file without marks.
+struct Passage {
+  Position where;
+  std::optional<Position> markAt;
+  /// That file's kernels on the way. A mark on one of them would do as well.
+  std::set<Position> kernels;
 };
 
 struct RuleEvent {
@@ -98,6 +132,10 @@ struct RuleEvent {
 
 struct Findings {
   std::vector<Finding> loops;
+  std::vector<TimeLoop> timeLoops;
+  /// By the file that is compiled.
+  std::map<std::string, Passage> passages;
+  bool hasWaferVerdicts = false;
   std::set<RuleEvent> rules;
   /// The files that were compiled, and the text of each file that a finding is in.
   std::set<std::string> units;

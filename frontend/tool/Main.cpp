@@ -17,7 +17,7 @@ namespace {
 
 enum Status : uint8_t { Success, Failure, BadUsage };
 
-cl::SubCommand scanCommand("scan", "List the stencil loops, and say which targets take them");
+cl::SubCommand scanCommand("scan", "List the stencil loops, and say which time loops get tiles");
 cl::SubCommand annotateCommand("annotate", "Mark the stencil loops, as a diff or in place");
 cl::SubCommand emitCommand("emit", "Write the CSL, the LLVM IR or the MLIR of the marked loops");
 cl::SubCommand reportCommand("report", "Write one HTML page about the kernels and the rules");

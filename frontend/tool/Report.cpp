@@ -53,6 +53,7 @@ public:
   void print() {
     out << head << "<p>" << summarise(findings) << ".</p>\n";
     printContents();
+    printTimeLoops();
     for (auto [index, loop] : enumerate(findings.loops)) {
       out << formatv("<section id='loop{0}'><h2>{1} <small>{2}{3}</small></h2>\n", index,
                      escape(loop.function), escape(displayName(loop.where)),
@@ -75,18 +76,35 @@ private:
   void printContents() {
     if (findings.loops.empty())
       return;
-    out << "<table><tr><th>Function<th>Place<th>Shape<th>Host<th>Wafer</tr>\n";
+    out << "<table><tr><th>Function<th>Place<th>Shape<th>Host"
+        << (findings.hasWaferVerdicts ? "<th>Wafer" : "") << "</tr>\n";
     for (auto [index, loop] : enumerate(findings.loops)) {
       bool onWafer = !loop.refusal && !loop.waferObstacle;
       StringRef refused = loop.consequence.empty() ? "no" : "in parts";
       out << formatv("<tr><td><a href='#loop{0}'>{1}</a><td>{2}<td>{3}", index,
                      escape(loop.function), escape(displayName(loop.where)),
                      escape(loop.refusal ? loop.refusal->cause : loop.shape))
-          << verdict(!loop.refusal, loop.refusal ? refused : "yes")
-          << verdict(onWafer, !onWafer           ? refused
-                              : loop.needsNarrow ? "with narrow"
-                                                 : "yes")
-          << "</tr>\n";
+          << verdict(!loop.refusal, loop.refusal ? refused : "yes");
+      if (findings.hasWaferVerdicts)
+        out << verdict(onWafer, !onWafer ? refused : loop.needsNarrow ? "with narrow" : "yes");
+      out << "</tr>\n";
+    }
+    out << "</table>\n";
+  }
+
+  void printTimeLoops() {
+    if (findings.timeLoops.empty())
+      return;
+    out << "<h2>Time loops</h2>\n"
+           "<table><tr><th>Function<th>Place<th>Time tiles<th>What ends the bands</tr>\n";
+    for (const TimeLoop &loop : findings.timeLoops) {
+      out << "<tr><td>" << escape(loop.function) << "<td>" << escape(displayName(loop.where))
+          << verdict(loop.isTiled(), loop.verdict()) << "<td>";
+      for (const Stop &stop : loop.stops)
+        out << formatv("<div>On {0}, {1} <span class='place'>{2}</span></div>",
+                       stop.isOnEveryStep ? "every step" : "some steps", escape(stop.cause),
+                       escape(displayName(stop.where)));
+      out << "</tr>\n";
     }
     out << "</table>\n";
   }

@@ -52,12 +52,23 @@ public:
                : nullptr;
   }
 
+  bool isInMarkedCode(const Position &where) const {
+    return llvm::any_of(llvm::make_second_range(constructs), [&](const Construct &construct) {
+      return construct.isMarked && construct.lines.contains(where);
+    });
+  }
+
+  /// Where the definition of each function starts, by the line of its name.
+  std::map<Position, Position> definitions;
+
   bool TraverseDecl(Decl *decl) override {
     if (!decl || sources.isInSystemHeader(decl->getLocation()))
       return true;
     auto *entered = dyn_cast<FunctionDecl>(decl);
     llvm::SaveAndRestore inside(function, entered ? entered : function);
     llvm::SaveAndRestore insideNamed(named, entered ? entered : named);
+    if (entered && entered->doesThisDeclarationHaveABody())
+      addDefinition(*entered);
     if (entered && entered->doesThisDeclarationHaveABody() && hasMark(annotation::function, ""))
       for (SourceLocation start : {decl->getLocation(), entered->getBody()->getBeginLoc()})
         add(start, decl->getSourceRange()).isMarked = true;
@@ -86,9 +97,7 @@ public:
       return true;
     std::string line = ":" + std::to_string(positionOf(sources, loop->getBeginLoc()).line) + ";";
     construct.isMarked |= hasMark(annotation::function, "") || hasMark(annotation::loop, line);
-    SourceLocation start = marked->getBeginLoc();
-    if (start.isFileID() || Lexer::isAtStartOfMacroExpansion(start, sources, context.getLangOpts()))
-      construct.markAt = positionOf(sources, start);
+    construct.markAt = placeForMark(marked->getBeginLoc());
     return true;
   }
 
@@ -105,6 +114,31 @@ private:
     }
   }
 
+  std::optional<Position> placeForMark(SourceLocation start) {
+    Position where = positionOf(sources, start);
+    if (where.file.empty() || !(start.isFileID() || Lexer::isAtStartOfMacroExpansion(
+                                                        start, sources, context.getLangOpts())))
+      return std::nullopt;
+    keepText(where, start);
+    return where;
+  }
+
+  void keepText(const Position &where, SourceLocation location) {
+    if (!where.file.empty() && !findings.texts.contains(where.file))
+      findings.texts[where.file] =
+          sources.getBufferData(sources.getFileID(sources.getExpansionLoc(location)));
+  }
+
+  void addDefinition(const FunctionDecl &definition) {
+    const Decl *whole = definition.getDescribedFunctionTemplate();
+    if (const auto *linkage = dyn_cast<LinkageSpecDecl>(definition.getLexicalDeclContext());
+        linkage && !linkage->hasBraces())
+      whole = linkage;
+    Position name = positionOf(sources, definition.getLocation());
+    if (std::optional<Position> start = placeForMark((whole ? whole : &definition)->getBeginLoc()))
+      definitions.try_emplace({name.file, name.line}, *start);
+  }
+
   bool hasMark(StringRef prefix, StringRef suffix) const {
     return llvm::any_of(function->specific_attrs<AnnotateAttr>(), [&](const AnnotateAttr *attr) {
       return attr->getAnnotation().starts_with(prefix) && attr->getAnnotation().ends_with(suffix);
@@ -115,9 +149,7 @@ private:
     Position where = positionOf(sources, start);
     Position first = positionOf(sources, range.getBegin());
     Position last = positionOf(sources, sources.getExpansionRange(range.getEnd()).getEnd());
-    if (!where.file.empty() && !findings.texts.contains(where.file))
-      findings.texts[where.file] =
-          sources.getBufferData(sources.getFileID(sources.getExpansionLoc(start)));
+    keepText(where, start);
     Lines lines{where.file, first.file == where.file ? first.line : where.line,
                 last.file == where.file ? last.line : where.line};
     return constructs.try_emplace(where, lines, named ? named->getNameAsString() : "")
@@ -134,11 +166,18 @@ private:
 
 } // namespace
 
-void placeInSource(ASTContext &context, Findings &findings) {
-  if (findings.loops.empty())
-    return;
+void placeInSource(ASTContext &context, Findings &findings, Outline &outline) {
   Index index(context, findings);
   index.TraverseAST(context);
+  for (auto &[symbol, body] : outline.functions)
+    if (auto found = index.definitions.find(body.where); found != index.definitions.end())
+      body.markAt = found->second;
+  for (Body &loop : outline.loops)
+    if (const Construct *own = index.find(loop.where)) {
+      loop.markAt = own->markAt;
+      if (!own->function.empty())
+        loop.function = own->function;
+    }
   for (Finding &finding : findings.loops) {
     const Construct *own = index.find(finding.where);
     finding.source = {own ? own->lines
@@ -146,14 +185,12 @@ void placeInSource(ASTContext &context, Findings &findings) {
     // The IR may have had the loop inlined into a caller.
     if (own && !own->function.empty())
       finding.function = own->function;
-    finding.isMarked = own && own->isMarked;
+    finding.isMarked = index.isInMarkedCode(finding.where);
     finding.markAt = own ? own->markAt : std::nullopt;
     for (const SweepShape &sweep : finding.sweeps) {
       const Construct *called = index.find(sweep.where);
-      if (called && llvm::none_of(finding.source, [&](const Lines &shown) {
-            return shown.file == sweep.where.file && shown.first <= sweep.where.line &&
-                   sweep.where.line <= shown.last;
-          }))
+      if (called && llvm::none_of(finding.source,
+                                  [&](const Lines &shown) { return shown.contains(sweep.where); }))
         finding.source.push_back(called->lines);
     }
   }

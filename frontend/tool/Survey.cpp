@@ -2,6 +2,7 @@
 
 #include "backend-csl/WaferBackend.h"
 #include "backend-llvm/HostBackend.h"
+#include "frontend/lift/Candidates.h"
 #include "frontend/lift/KernelCompiler.h"
 #include "frontend/marks/Names.h"
 #include "lowering/stencil/Analysis.h"
@@ -89,8 +90,7 @@ void Survey::tryWafer(Operation *module, Finding &finding) {
     finding.waferObstacle.reset();
     OwningOpRef<Operation *> copy = module->clone();
     std::optional<wafer::WaferKernel> built = wafer::compileForWafer(
-        copy.get(), {options.targetsWafer() ? StringRef(options.target) : "wse3", narrow, nullptr,
-                     narrow && options.pairs});
+        copy.get(), {options.target, narrow, nullptr, narrow && options.pairs});
     if (!built)
       continue;
     finding.needsNarrow = narrow;
@@ -107,6 +107,7 @@ void Survey::sawKernel(const lift::Region &region, const lift::Plan &plan, Opera
                   .function = userNameOf(region.function()),
                   .shape = lift::describe(plan),
                   .hasTimeLoop = plan.step != nullptr,
+                  .isPointwise = !plan.step && !lift::isStencil(plan),
                   .checks = checksOf(plan)};
   module->walk([&](stencil::SweepOp sweep) {
     finding.sweeps.push_back(shapeOf(sweep));
@@ -114,7 +115,9 @@ void Survey::sawKernel(const lift::Region &region, const lift::Plan &plan, Opera
   });
   if (const SweepShape *widest = finding.widestSweep())
     finding.shape = widest->describe() + "; " + finding.shape;
-  tryWafer(module, finding);
+  outliner.addKernel(region, finding);
+  if (compilation.options.targetsWafer())
+    tryWafer(module, finding);
   // The host takes any kernel, so only its schedule is worth the time.
   if (depth >= Depth::Schedules)
     finding.hostSummary =

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "frontend/plugin/Observer.h"
-#include "frontend/tool/Findings.h"
+#include "frontend/tool/Outliner.h"
 
 #include <functional>
 
@@ -28,6 +28,7 @@ public:
                   llvm::StringRef consequence) override;
 
   std::vector<Finding> loops;
+  Outliner outliner;
 
 private:
   void tryWafer(mlir::Operation *module, Finding &finding);

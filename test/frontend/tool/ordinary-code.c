@@ -25,4 +25,6 @@ void decode(int *state, int *u, int *v, long n, int rows) {
       v[i] = u[i - 1] + u[i + 1];
   }
 }
+// CHECK: ordinary-code.c:[[@LINE-7]]: decode: a time loop that reaches
+// CHECK: ordinary-code.c:{{.*}}'next' is defined in no scanned file
 // CHECK: 1 stencil loop and 0 near misses

@@ -1,6 +1,7 @@
 // Marks on the time loop and on its callee do what `auto` does.
 // RUN: %cc -O2 -w -DLOOP -DSWEEP %s -o %t.plain && %t.plain > %t.want
 // RUN: %tessera-cc -O2 -Werror -DLOOP -Rpass=tessera -c %s -o %t.loop.o 2>&1 | FileCheck %s
+// RUN: %tessera-cc -O2 -Werror -DLOOP -fplugin-arg-tessera-verify -c %s -o %t.verify.o
 // RUN: %tessera-cc -O2 -Werror -DSWEEP %s %t.loop.o -o %t
 // RUN: %summary %t 2>%t.log | diff - %t.want
 // RUN: FileCheck %s --check-prefix=SUMMARY < %t.log

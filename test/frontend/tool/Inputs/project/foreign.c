@@ -1,0 +1,3 @@
+#include "project.h"
+
+void log_step(int step) {}

@@ -1,0 +1,44 @@
+#include "project.h"
+
+#include <stdio.h>
+
+int steps = 9, n = side;
+void (*sweep)(float *, const float *, int) = smooth;
+
+int main(void) {
+  static float a[cells], b[cells];
+  float *u = a, *v = b;
+  for (int x = 0; x < cells; ++x)
+    b[x] = (float)(x * x % 17);
+  roughen(a, b, n);
+
+  for (int t = 0; t < steps; ++t) {
+    smooth(v, u, n), damp(v, n), mirror(v, n), swap(&u, &v);
+    printf("step %d\n", t);
+  }
+  for (int t = 0; t < steps; ++t) {
+    sweep(v, u, n), swap(&u, &v);
+    if (t % 4 == 3)
+      log_step(t);
+  }
+  for (int t = 0; t < steps; ++t) {
+    smooth(v, u, n), swap(&u, &v);
+    for (int again = 0; again < n; ++again)
+      log_step(t);
+  }
+  for (int t = 0; t < steps; ++t) {
+    printf("%a\n", relax(v, u, n)), swap(&u, &v);
+  }
+  for (int t = 0; t < steps; ++t) {
+    smooth(v, u, n), swap(&u, &v);
+#pragma omp parallel
+    log_step(t);
+  }
+  for (int t = 0; t < steps; ++t) {
+    smooth(v, u, n), swap(&u, &v), note(t);
+  }
+  for (int t = 0; t < steps; ++t) {
+    smooth(v, u, n), swap(&u, &v), ftell(stdout);
+  }
+  show(u, steps);
+}
