@@ -42,5 +42,6 @@ int main(int argc, char **argv) {
 #ifdef WINDOW
   MPI_Win_free(&window);
 #endif
+  MPI_Type_free(&secondRow);
   MPI_Finalize();
 }
