@@ -101,12 +101,13 @@ static bool usesNeighbours(const Plan &plan, const Sweep &sweep) {
   return false;
 }
 
-/// Whether a lone loop is a recurrence, or closes a gap in a list. No schedule does that faster.
+/// Whether a lone loop is a recurrence, or only moves elements along. No schedule does that faster.
 static bool isChain(const Plan &plan, const Sweep &sweep) {
   bool onlyMoves = all_of(sweep.accesses, [](const Access &access) {
     return !access.writes() || access.value->kind == Expr::Read;
   });
-  return !plan.step && sweep.ordered && (sweep.dimensions.size() == 1 || onlyMoves);
+  bool isLine = sweep.dimensions.size() == 1;
+  return !plan.step && (sweep.ordered ? isLine || onlyMoves : isLine && onlyMoves);
 }
 
 bool isStencil(const Plan &plan) {

@@ -410,6 +410,10 @@ private:
       if (Outcome pieces = liftPieces(&header, request); pieces.isRelevant)
         return pieces;
 
+    // A kernel for each of so many sweeps would take minutes to compile.
+    constexpr size_t mostPieces = 256;
+    if (whole.isRefusedAs(Refusal::TooLarge) && loopAt(header).getSubLoops().size() > mostPieces)
+      return report(whole, request);
     Outcome pieces;
     if (whole.trace->timeLoop || whole.isRefusedAs(Refusal::TooLarge))
       pieces = liftPieces(&header, request);

@@ -138,14 +138,14 @@ MapVector<Function *, Marks> takeMarks(Module &module) {
 }
 
 static std::string baseNameOf(const GlobalValue &global) {
+  StringRef name = global.getName();
   // Clang adds suffixes to the name of a function for its parallel regions and its clones.
-  std::string symbol =
-      isa<Function>(global) ? global.getName().split('.').first.str() : global.getName().str();
+  std::string symbol = isa<Function>(global) ? name.ltrim('.').split('.').first.str() : name.str();
   ItaniumPartialDemangler demangler;
   if (!demangler.partialDemangle(symbol.c_str()) && demangler.isFunction()) {
-    std::unique_ptr<char, decltype(&free)> name(demangler.getFunctionBaseName(nullptr, nullptr),
+    std::unique_ptr<char, decltype(&free)> base(demangler.getFunctionBaseName(nullptr, nullptr),
                                                 free);
-    return name.get();
+    return base.get();
   }
   // A static variable of a C function is `function.variable`.
   std::string full = demangle(symbol);

@@ -66,9 +66,7 @@ TESSERA_PURE_OP("v.quad(r: val=out mayalias, x: val=in)") void quad(Vector *r, c
   *r->data = 4 * *x->data;
 }
 TESSERA_PURE_OP("v.double(r: val=out mayalias, x: val=in)")
-void twofold(Vector *r, const Vector *x) {
-  count(), *r->data = 2 * *x->data;
-}
+void twofold(Vector *r, const Vector *x) { count(), *r->data = 2 * *x->data; }
 TESSERA_RULE("v.quad(x) -> v.double(v.double(x))")
 // The right side sets up a temporary, and frees it.
 // CHECK-NEXT: temporary: 0 -> 2
@@ -98,9 +96,7 @@ CASE(bufferMarkedAsNumber) {
 // One word that hides a pointer.
 typedef long Hidden[1];
 TESSERA_PURE_OP("h.mul(r: val=out mayalias, a: val=in, k)")
-void mul(Hidden r, const Hidden a, int k) {
-  count(), *(int *)*r = *(int *)*a * k;
-}
+void mul(Hidden r, const Hidden a, int k) { count(), *(int *)*r = *(int *)*a * k; }
 TESSERA_RULE("h.mul(a, 1) -> a")
 // CHECK-NEXT: neverCopiedAsBytes: 2 -> 1
 CASE(neverCopiedAsBytes) {

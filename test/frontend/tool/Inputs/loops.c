@@ -17,8 +17,8 @@ void precise(double *u, double *v, long n) {
 }
 
 void relax(float *u, long n) {
-  if (n > 2) for (long i = 1; i < n - 1; ++i)
-    u[i] = 0.5f * (u[i - 1] + u[i + 1]);
+  if (n > 2) for (long i = 1; i < n - 1; ++i) for (long j = 1; j < n - 1; ++j)
+    u[i * n + j] = 0.5f * (u[i * n + j - 1] + u[i * n + j + 1]);
 }
 
 void limit(float *u, float *v, long n) {
