@@ -320,7 +320,11 @@ bool isWorthUnrolling(Loop &loop, ScalarEvolution &evolution) {
       }
   if (indexesLocal || (!storesCells && loop.getLoopDepth() > 1 && loop.isInnermost()))
     return true;
-  if (isLong(&loop) || (loop.isOutermost() && comesBack))
+  // Two short loops round a long one are a small volume, which would become a sweep for each row.
+  constexpr size_t mostRows = 48;
+  bool isVolume = tests * loop.getSubLoops().size() > mostRows &&
+                  all_of(loop.getSubLoops(), std::mem_fn(&Loop::isInnermost));
+  if (isLong(&loop) || isVolume || (loop.isOutermost() && comesBack))
     return false;
   for (Loop *outer = loop.getParentLoop(); outer; outer = outer->getParentLoop())
     if (isLong(outer) && (!outer->isOutermost() || loop.getLoopDepth() > 3))
