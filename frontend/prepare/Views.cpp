@@ -27,8 +27,12 @@ static bool onlyKeepsPointers(const CallBase &call) {
   return count_if(call.args(), [](const Use &use) { return use->getType()->isPointerTy(); }) == 2;
 }
 
+/// A null, as before the allocation or after the end, is no second array.
 static bool isSetOnce(AllocaInst &variable) {
-  return !escapes(variable) && count_if(variable.users(), IsaPred<StoreInst>) == 1;
+  return !escapes(variable) && count_if(variable.users(), [](const User *user) {
+                                 return isa<StoreInst>(user) &&
+                                        !isa<ConstantPointerNull>(user->getOperand(0));
+                               }) == 1;
 }
 
 /// The variables that are given the value of a pointer variable, which itself never changes.
