@@ -17,6 +17,8 @@ QUOTED = {
     "seidel2d": (None, 3.0),
     "laplace": (None, None),
 }
+# From another run too.
+YASK = {"heat3d": 2.7, "wave25": 3.5}
 
 
 def ratio(value):
@@ -33,7 +35,7 @@ def mean_of(rows):
 
 
 def peers_of(name, row):
-    return [row.get("polly"), row.get("halide"), *QUOTED[name]]
+    return [row.get("polly"), row.get("halide"), *QUOTED[name], YASK.get(name)]
 
 
 def kernels_table(rows, older):
@@ -48,7 +50,7 @@ def kernels_table(rows, older):
         for name, row in rows.items()
     ]
     lines.append(
-        ["geometric mean", *[""] * 5, f"**{ratio(mean_of(rows))}**", ratio(mean_of(older))]
+        ["geometric mean", *[""] * 6, f"**{ratio(mean_of(rows))}**", ratio(mean_of(older))]
     )
     return table(
         [
@@ -58,6 +60,7 @@ def kernels_table(rows, older):
             "Halide",
             "Devito*",
             "Pluto*",
+            "YASK*",
             "**Tessera**",
             "Tessera, x86-64-v3",
         ],

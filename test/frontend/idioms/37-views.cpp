@@ -106,6 +106,7 @@ void pointerAndView(double *raw, double *b, int n, int steps) {
       for (int x = 1; x <= n; ++x)
         a(y, x) = b[y * n + x];
   }
+  raw = nullptr;
 }
 
 // These two only share a block of memory.
