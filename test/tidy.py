@@ -14,7 +14,7 @@ def user_program_flags(path):
     """Tests and examples are compiled by lit, as a user would compile them."""
     standard = ["-std=c++23"] if path.suffix == ".cpp" else []
     includes = [ROOT, ROOT / "frontend" / "include", ROOT / "test" / "kernels"]
-    includes += [ROOT / "test" / "frontend" / "Inputs"]
+    includes += [ROOT / "test" / "frontend" / "Inputs", path.parent / "Inputs"]
     libraries = ["/usr/include/eigen3", subprocess.getoutput("llvm-config-22 --includedir")]
     libraries += subprocess.getoutput("mpicc --showme:incdirs").split()
     flags = [f"-I{path}" for path in includes] + [f"-isystem{path}" for path in libraries]

@@ -8,8 +8,6 @@
 
 #include <bit>
 
-using llvm::StringRef;
-
 namespace tessera::runtime {
 
 bool BufferTransfer::Box::contains(const Cell &cell) const {
