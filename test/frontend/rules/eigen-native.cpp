@@ -5,6 +5,7 @@
 // RUN: %t | FileCheck %s
 #include <Eigen/LU>
 #include <cstdio>
+#include <tessera/tessera.h>
 
 using Eigen::MatrixXd;
 using Eigen::VectorXd;
